@@ -1,0 +1,141 @@
+"""The one form that every trained model takes."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from .files import Saved, StrPath, load_archive, save_archive
+from .groups import Groups
+from .inputs import Scaling, feature_matrix
+from .kernels.base import Kernel
+from .progress import track
+from .readouts import Forward, Gini, Logistic, Readout, Value, check_no_lengths
+
+FORMAT, VERSION = "float model", 1
+_BLOCK_VALUES = 2**21
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Expansion(Saved):
+    """scores = k(scaling(x), support) · coef + bias, and a read-out of those scores.
+
+    `coef` has shape (support vectors, fan-out), and `groups` says which score each entry feeds. `classes`
+    holds the labels in the read-out's order, and is None for `Value`.
+    """
+
+    kernel: Kernel
+    support: np.ndarray
+    coef: np.ndarray
+    groups: Groups
+    bias: np.ndarray
+    readout: Readout
+    classes: np.ndarray | None = None
+    scaling: Scaling | None = None
+    feature_names: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        expected = (self.groups.n_support, self.groups.fan_out)
+        if self.coef.shape != expected or len(self.support) != expected[0]:
+            raise ValueError(
+                f"{len(self.support)} support vectors and coefficients of shape {self.coef.shape} "
+                f"do not fit groups of shape {expected}"
+            )
+        if self.bias.shape != (self.n_scores,):
+            raise ValueError(f"{self.n_scores} scores need as many biases, not shape {self.bias.shape}")
+        if not (np.isfinite(self.coef).all() and np.isfinite(self.bias).all()):
+            raise ValueError("the model's coefficients hold NaN or infinity")
+        if not isinstance(self.readout, Value):
+            n_classes = 0 if self.classes is None else len(self.classes)
+            if self.readout.n_scores(n_classes) != self.n_scores:
+                name = type(self.readout).__name__
+                raise ValueError(f"{name} cannot read {n_classes} classes out of {self.n_scores} scores")
+
+    @classmethod
+    def of(cls, model: Any) -> "Expansion":
+        """The expansion of a fitted model: one of kernsil's or scikit-learn's, a Pipeline or a search."""
+        from .interchange.estimators import expansion_of  # it builds Expansions, so it imports this module
+
+        return model if isinstance(model, Expansion) else expansion_of(model)
+
+    def save(self, path: StrPath) -> None:
+        save_archive(path, self, kind=FORMAT, version=VERSION)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        return load_archive(path, cls, kind=FORMAT, version=VERSION)
+
+    @property
+    def n_support(self) -> int:
+        return len(self.support)
+
+    @property
+    def n_scores(self) -> int:
+        return self.groups.n_scores
+
+    @property
+    def n_features(self) -> int | None:
+        """The length of an input vector; None for strings and graphs."""
+        return self.support.shape[1] if self.support.ndim == 2 else None
+
+    def inputs(self, X: Any) -> np.ndarray:
+        """Raw X, checked and scaled: what the kernel sees. A DataFrame's columns are matched by name."""
+        if self.n_features is None:
+            return self.kernel.samples(X)
+        X = feature_matrix(X, self.n_features, self.feature_names)
+        return self.kernel.samples(X if self.scaling is None else self.scaling(X))
+
+    def scores(self, X: Any) -> np.ndarray:
+        """The scores of raw inputs: always shape (n, scores)."""
+        inputs = self.inputs(X)
+        scores = np.tile(self.bias.astype(float), (len(inputs), 1))
+        if self.n_support:
+            for rows in track(blocks(len(inputs), self.n_support), "Scoring"):
+                scores[rows] += self.groups.combine(self.kernel.gram(inputs[rows], self.support), self.coef)
+        return scores
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores, with shape (n,) where there is only one."""
+        return squeezed(self.scores(X))
+
+    def predict(self, X: Any, *, lengths: Any = None) -> np.ndarray:
+        """Labels, or values. For forward decoding, X is one sequence or several of the given `lengths`."""
+        if isinstance(self.readout, Forward):
+            return self.labels(self.predict_proba(X, lengths=lengths).argmax(axis=1))
+        check_no_lengths(lengths)
+        if isinstance(self.readout, Value):
+            return self.decision_function(X)
+        return self.labels(self.readout.decide(self.scores(X)))
+
+    def predict_proba(self, X: Any, *, lengths: Any = None) -> np.ndarray:
+        """The probability of each of `classes`: shape (n, classes)."""
+        if isinstance(self.readout, Forward):
+            return self.readout.probabilities(self.scores(X), lengths)
+        check_no_lengths(lengths)
+        if not isinstance(self.readout, Logistic | Gini):
+            raise ValueError(f"a {type(self.readout).__name__} read-out gives no probabilities")
+        return self.readout.probabilities(self.scores(X))
+
+    def labels(self, decisions: np.ndarray) -> np.ndarray:
+        """The labels of class numbers."""
+        if self.classes is None:
+            raise ValueError("this model gives values, and has no classes")
+        return self.classes[decisions]
+
+    def __repr__(self) -> str:
+        classes = "" if self.classes is None else f", {len(self.classes)} classes"
+        return (
+            f"Expansion({self.kernel!r}, {self.n_support} support vectors, {self.n_scores} scores, "
+            f"{type(self.readout).__name__}{classes})"
+        )
+
+
+def blocks(n_rows: int, values_per_row: int) -> list[slice]:
+    """Slices of rows, each small enough that its kernel values stay in a few megabytes."""
+    size = max(16, _BLOCK_VALUES // max(1, values_per_row))
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def squeezed(scores: np.ndarray) -> np.ndarray:
+    """Shape (n,) for a single score, as scikit-learn has it."""
+    return scores[:, 0] if scores.shape[1] == 1 else scores

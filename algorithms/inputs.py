@@ -1,0 +1,48 @@
+"""Raw inputs on their way to a kernel: checking, column names and scaling."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .files import Saved
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling(Saved):
+    """x · gain + offset, for each feature."""
+
+    gain: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return X * self.gain + self.offset
+
+    def then(self, after: "Scaling") -> "Scaling":
+        """This scaling, followed by another."""
+        return Scaling(self.gain * after.gain, after(self.offset))
+
+
+def feature_matrix(X: Any, n_features: int | None = None, names: tuple[str, ...] | None = None) -> np.ndarray:
+    """X as a dense float64 matrix of finite values. A table with named columns is put in `names`' order."""
+    if names is not None and hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
+        if missing := [name for name in names if name not in X.columns]:
+            raise ValueError(f"X lacks the model's column {missing[0]!r} ({len(missing)} missing in all)")
+        X = X[list(names)]
+    X = np.asarray(X.toarray() if sparse.issparse(X) else X)
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    X = X.astype(float, copy=False)
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must have one row for each sample, but has shape {X.shape}. "
+            "Reshape your data: X.reshape(1, -1) is a single sample"
+        )
+    if n_features is not None and X.shape[1] != n_features:
+        raise ValueError(f"X has {X.shape[1]} features, but the model is expecting {n_features} features")
+    if not np.isfinite(X).all():
+        row, column = np.argwhere(~np.isfinite(X))[0]
+        found = "NaN" if np.isnan(X[row, column]) else "infinity"
+        raise ValueError(f"X contains {found} at row {row}, column {column}")
+    return np.ascontiguousarray(X)

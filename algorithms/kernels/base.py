@@ -1,0 +1,47 @@
+"""What every kernel offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ..files import Saved
+from .form import Form
+
+
+class Kernel(Saved, BaseEstimator, ABC):
+    """A similarity k(x, s). A subclass is a dataclass whose fields are its parameters.
+
+    Samples are always an array with one sample along the first axis: rows of floats for vector kernels,
+    objects for strings and graphs. `samples` makes that array from what a user passes.
+    """
+
+    def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
+        """The Gram matrix of X against Y, or against itself: shape (len(X), len(Y))."""
+        X = self.samples(X)
+        Y = X if Y is None else self.samples(Y)
+        if X.shape[1:] != Y.shape[1:]:
+            raise ValueError(f"X has {X.shape[1]} features, but Y has {Y.shape[1]}")
+        return self.gram(X, Y)
+
+    @abstractmethod
+    def samples(self, X: Any) -> np.ndarray:
+        """Check the kernel's parameters and X, and return X as an array of samples."""
+
+    @abstractmethod
+    def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        """The Gram matrix, as a new float64 array, of samples that are checked already."""
+
+    def diag(self, X: np.ndarray) -> np.ndarray:
+        """k(x, x) for each checked sample."""
+        blocks = np.array_split(X, max(1, len(X) // 16))
+        return np.concatenate([self.gram(block, block).diagonal() for block in blocks])
+
+    def fitted(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
+        """This kernel with all that depends on training data, such as `gamma="scale"`, settled."""
+        return self
+
+    def form(self, columns: tuple[int, ...]) -> Form:
+        """The kernel as reductions over the input's `columns` and scalar maps, for hardware."""
+        raise ValueError(f"{type(self).__name__} is no reduction over features, so it cannot run in hardware")
