@@ -1,0 +1,34 @@
+"""From scaled features to the unsigned codes that hardware takes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...algorithms.files import Saved
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder(Saved):
+    """code = clip(floor((z − zero) / step + ½), 0, 2^bits − 1), for each feature z that the kernel sees."""
+
+    zero: np.ndarray
+    step: np.ndarray
+    bits: int
+
+    @property
+    def top(self) -> int:
+        return 2**self.bits - 1
+
+    def __call__(self, Z: np.ndarray) -> np.ndarray:
+        return np.clip(self._unbounded(Z), 0, self.top).astype(np.int64)
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        return self.zero + self.step * codes
+
+    def saturated(self, Z: np.ndarray) -> np.ndarray:
+        """Whether each value lies beyond the codes."""
+        codes = self._unbounded(Z)
+        return (codes < 0) | (codes > self.top)
+
+    def _unbounded(self, Z: np.ndarray) -> np.ndarray:
+        return np.floor((Z - self.zero) / self.step + 0.5)
