@@ -1,0 +1,115 @@
+"""Fitted estimators as Expansions: our own, and the Pipelines, wrappers and searches around any model."""
+
+from dataclasses import replace
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline
+
+from ..expansion import Expansion
+from ..groups import Groups
+from ..readouts import Argmax, Sign, Value
+from .scikit_models import check_fitted, column_names, machine_of
+from .scikit_scalers import scaling_of, steps_of
+
+
+def expansion_of(model: Any) -> Expansion:
+    """The Expansion that scores and predicts as `model` does. What cannot be mapped is refused by name."""
+    match model:
+        case type():
+            raise ValueError(f"{model.__name__} is a class, not a fitted model")
+        case Expansion():
+            return model
+        case FrozenEstimator():
+            return expansion_of(model.estimator)
+        case Pipeline():
+            return _pipeline(model)
+        case BaseSearchCV():
+            return _search(model)
+        case OneVsRestClassifier():
+            return _one_vs_rest(model)
+        case TransformedTargetRegressor():
+            return _transformed_target(model)
+    if not hasattr(model, "to_expansion"):
+        return machine_of(model)
+    if isinstance(model, BaseEstimator):
+        check_fitted(model)
+    return model.to_expansion()
+
+
+def _pipeline(pipeline: Pipeline) -> Expansion:
+    steps = steps_of(pipeline)
+    if not steps:
+        raise ValueError("this Pipeline holds no model")
+    *scalers, (_, last) = steps
+    scalings = [scaling_of(step, f"Pipeline step {name!r}") for name, step in scalers]
+    expansion = expansion_of(last)
+    scaling = expansion.scaling
+    for before in reversed(scalings):
+        scaling = before if scaling is None else before.then(scaling)
+    names = column_names(scalers[0][1]) if scalers else expansion.feature_names
+    return replace(expansion, scaling=scaling, feature_names=names)
+
+
+def _search(search: Any) -> Expansion:
+    if not search.refit:
+        raise ValueError(f"this {type(search).__name__} has refit=False, so it keeps no model")
+    check_fitted(search)
+    return expansion_of(search.best_estimator_)
+
+
+def _transformed_target(wrapper: Any) -> Expansion:
+    check_fitted(wrapper)
+    expansion = expansion_of(wrapper.regressor_)
+    if not isinstance(expansion.readout, Value):
+        raise ValueError("TransformedTargetRegressor must hold a regressor")
+    for _, step in reversed(steps_of(wrapper.transformer_)):
+        target = scaling_of(step, "TransformedTargetRegressor's transformer")
+        expansion = replace(
+            expansion,
+            coef=expansion.coef / target.gain[expansion.groups.targets],
+            bias=(expansion.bias - target.offset) / target.gain,
+        )
+    return expansion
+
+
+def _one_vs_rest(wrapper: Any) -> Expansion:
+    """One score a class, over the union of the members' support vectors."""
+    check_fitted(wrapper)
+    if wrapper.multilabel_:
+        raise ValueError("a multi-label OneVsRestClassifier cannot be mapped: a model gives one class a row")
+    first, *others = members = [expansion_of(member) for member in wrapper.estimators_]
+    if isinstance(first.readout, Value):
+        raise ValueError("OneVsRestClassifier must hold a classifier, not a regressor")
+    if not all(_same_front(first, other) for other in others):
+        raise ValueError(
+            "the members of this OneVsRestClassifier differ in kernel or scaling, and a model has only one: "
+            "put the search or the scaler around it, not inside it"
+        )
+    shared = {"classes": wrapper.classes_, "feature_names": column_names(wrapper)}
+    if not others:
+        return replace(first, readout=Sign(strict=True), **shared)
+
+    support = np.concatenate([member.support for member in members])
+    weights = np.concatenate([member.coef[:, 0] for member in members])
+    groups, coef = Groups.one_each(len(members)), weights[:, None]
+    if any(member.n_support != 1 for member in members):
+        rows = np.arange(len(support))
+        if support.ndim == 2:
+            support, rows = np.unique(support, axis=0, return_inverse=True)
+        columns = np.repeat(np.arange(len(members)), [member.n_support for member in members])
+        groups, coef = Groups.dense(len(support), len(members)), np.zeros((len(support), len(members)))
+        np.add.at(coef, (rows.ravel(), columns), weights)
+    bias = np.concatenate([member.bias for member in members])
+    return replace(first, support=support, coef=coef, groups=groups, bias=bias, readout=Argmax(), **shared)
+
+
+def _same_front(a: Expansion, b: Expansion) -> bool:
+    """Whether two expansions scale their inputs alike and have the same kernel."""
+    return joblib.hash((a.kernel, a.scaling)) == joblib.hash((b.kernel, b.scaling))

@@ -1,0 +1,190 @@
+"""LIBSVM model files as Expansions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..expansion import Expansion
+from ..files import StrPath
+from ..groups import Groups
+from ..kernels import Gaussian, Linear, Polynomial, Sigmoid
+from ..kernels.base import Kernel
+from ..platt import Platt
+from ..readouts import Sign, Value, Vote
+from .libsvm_range import Ranges
+from .libsvm_rows import SparseRows, index_names, numbers
+from .text import naming, read_lines
+
+MAX_CLASSES = 1000
+_CLASSIFIERS, _REGRESSORS = ("c_svc", "nu_svc"), ("epsilon_svr", "nu_svr")
+_KEYS = (
+    *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label"),
+    *("probA", "probB", "prob_density_marks", "nr_sv"),
+)
+
+
+def read_libsvm(
+    path: StrPath, range_file: StrPath | None = None, *, features: range | None = None
+) -> Expansion:
+    """The model that LIBSVM saved at `path`. Its scores are LIBSVM's decision values.
+
+    With the `range_file` of `svm-scale`, the model takes raw features and gives the target's own units.
+    A model file leaves out features that are zero in every support vector; `features` names further indices
+    to take as input, such as `range(1, 124)`.
+    """
+    ranges = Ranges(None, None) if range_file is None else Ranges.read(range_file)
+    with naming(path):
+        lines = _whole(enumerate(read_lines(path), 1))
+        header = _Header(lines)
+        kernel, parts = header.kernel(), header.outputs()
+        rows = SparseRows.parse(lines)
+        coef = _coefficients(rows, parts["groups"])
+
+        span = rows.span()
+        ends = [
+            span[0],
+            span[-1],
+            *(ranges.features or ()),
+            *((features[0], features[-1]) if features else ()),
+        ]
+        span = range(min(ends), max(ends) + 1)
+        parts |= {
+            "support": rows.dense(span),
+            "scaling": ranges.scaling(span),
+            "feature_names": index_names(span),
+        }
+        model = Expansion(kernel=kernel, coef=coef, **parts)
+    if ranges.target is None or header.word("svm_type") == "one_class":
+        return model
+    with naming(range_file):
+        return _in_target_units(model, *ranges.target)
+
+
+class _Header:
+    """The `key value…` lines before `SV`."""
+
+    def __init__(self, lines: Iterator[tuple[int, str]]) -> None:
+        self.entries: dict[str, tuple[int, list[str]]] = {}
+        for number, line in lines:
+            match line.split():
+                case ["SV"]:
+                    return
+                case [key, *words] if key in _KEYS and words and key not in self.entries:
+                    self.entries[key] = number, words
+                case [key, *_]:
+                    raise ValueError(f"line {number}: {key[:40]!r} does not belong here in a LIBSVM model")
+        raise ValueError("it is truncated or not a LIBSVM model: there is no line 'SV'")
+
+    def word(self, key: str) -> str:
+        return " ".join(self._entry(key)[1])
+
+    def floats(self, key: str, length: int = 1) -> np.ndarray:
+        number, words = self._entry(key)
+        with naming(f"line {number}"):
+            if len(words) != length:
+                raise ValueError(f"{key} needs {length:,} values, and has {len(words)}")
+            return numbers(words)
+
+    def integers(self, key: str, length: int = 1, *, least: int = -(2**31), most: int = 2**31) -> np.ndarray:
+        values = self.floats(key, length)
+        if (values % 1).any() or values.min() < least or values.max() > most:
+            raise ValueError(f"line {self._entry(key)[0]}: {key} takes whole numbers from {least} to {most}")
+        return values.astype(np.int64)
+
+    def kernel(self) -> Kernel:
+        def real(key: str) -> float:
+            return self.floats(key).item()
+
+        match self.word("kernel_type"):
+            case "linear":
+                return Linear()
+            case "polynomial":
+                degree = self.integers("degree", least=0).item()
+                return Polynomial(degree=degree, gamma=real("gamma"), coef0=real("coef0"))
+            case "rbf":
+                return Gaussian(gamma=real("gamma"))
+            case "sigmoid":
+                return Sigmoid(gamma=real("gamma"), coef0=real("coef0"))
+            case other:
+                raise ValueError(
+                    f"kernel_type {other} cannot be mapped: only linear, polynomial, rbf, sigmoid"
+                )
+
+    def outputs(self) -> dict[str, Any]:
+        """The Expansion's fields that turn kernel values into answers."""
+        kind, total = self.word("svm_type"), self.integers("total_sv", least=0).item()
+        if kind in _CLASSIFIERS:
+            return self._classifier(total)
+        single = {"groups": Groups.dense(total, 1), "bias": -self.floats("rho")}
+        if kind == "one_class":
+            return single | {"readout": Sign(strict=True), "classes": np.array([-1, 1])}
+        if kind in _REGRESSORS:
+            return single | {"readout": Value()}
+        raise ValueError(
+            f"svm_type {kind} is none of {', '.join((*_CLASSIFIERS, 'one_class', *_REGRESSORS))}"
+        )
+
+    def _classifier(self, total: int) -> dict[str, Any]:
+        n = self.integers("nr_class", least=2, most=MAX_CLASSES).item()
+        labels, sizes, n_pairs = (
+            self.integers("label", n),
+            self.integers("nr_sv", n, least=0),
+            n * (n - 1) // 2,
+        )
+        if sizes.sum() != total:
+            raise ValueError(f"nr_sv adds up to {sizes.sum():,}, but total_sv is {total:,}")
+        if len(set(labels)) < n:
+            raise ValueError("a label appears twice")
+        bias, platt = -self.floats("rho", n_pairs), None
+        if "probA" in self.entries:
+            # Two classes are listed the other way round here, and 1 − σ(z) = σ(−z).
+            sign = -1 if n == 2 else 1
+            platt = Platt(sign * self.floats("probA", n_pairs), sign * self.floats("probB", n_pairs))
+        if n == 2:
+            parts = {
+                "groups": Groups.dense(total, 1),
+                "readout": Sign(strict=True),
+                "classes": labels[::-1].copy(),
+            }
+        else:
+            parts = {"groups": Groups.one_vs_one(sizes), "readout": Vote(), "classes": labels}
+        return parts | {"bias": bias, "platt": platt}
+
+    def _entry(self, key: str) -> tuple[int, list[str]]:
+        if key not in self.entries:
+            raise ValueError(f"its header lacks {key}")
+        return self.entries[key]
+
+
+def _whole(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Refuse a last line that may be cut in mid-number: LIBSVM ends each one."""
+    for number, line in lines:
+        if line.strip() and not line.endswith("\n"):
+            raise ValueError(f"line {number} has no line end, so it is truncated or not a LIBSVM model")
+        yield number, line
+
+
+def _coefficients(rows: SparseRows, groups: Groups) -> np.ndarray:
+    if len(rows.lines) != groups.n_support:
+        raise ValueError(
+            f"it is truncated or damaged: total_sv is {groups.n_support:,}, and it holds {len(rows.lines):,}"
+        )
+    coef = []
+    for number, head in zip(rows.lines, rows.heads, strict=True):
+        with naming(f"line {number}"):
+            if len(head) != groups.fan_out:
+                raise ValueError(f"expected {groups.fan_out} coefficients, and found {len(head)}")
+            coef.append(numbers(head))
+    return np.reshape(coef, (-1, groups.fan_out))
+
+
+def _in_target_units(model: Expansion, gain: float, offset: float) -> Expansion:
+    """Undo `svm-scale -y`, on the values or on the labels."""
+    if gain == 0:
+        raise ValueError("its y section has an empty range")
+    if model.classes is None:
+        return replace(model, coef=model.coef / gain, bias=(model.bias - offset) / gain)
+    labels = np.round((model.classes - offset) / gain, 9)
+    return replace(model, classes=labels if (labels % 1).any() else labels.astype(np.int64))
