@@ -1,0 +1,1 @@
+"""The supervised kernel machines, as scikit-learn estimators."""

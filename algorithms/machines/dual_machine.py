@@ -1,0 +1,80 @@
+"""What the machines that are trained through a dual problem share."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ..groups import Groups
+from ..kernels import Linear, checks
+from ..readouts import Readout
+from ..solvers.cache import KernelCache
+from ..solvers.dual import Solution, warn_unless_converged
+from .base import KernelMachine
+
+
+class DualMachine(KernelMachine):
+    """A machine with the arguments `C`, `tol`, `cache_size` (in MB) and `max_iter` (−1 for no set limit).
+
+    A fit leaves `support_`, the numbers of the training rows that it keeps, and for each dual problem its
+    `objective_` and `n_iter_`.
+    """
+
+    C: float
+    tol: float
+    cache_size: float
+    max_iter: int
+
+    @property
+    def support_vectors_(self) -> np.ndarray:
+        return self.to_expansion().support
+
+    @property
+    def dual_coef_(self) -> np.ndarray:
+        """The signed coefficients, one column for each support vector."""
+        return self.to_expansion().coef.T
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self.to_expansion().bias
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """With a linear kernel, the weights of the features: shape (scores, features)."""
+        expansion = self.to_expansion()
+        if not isinstance(expansion.kernel, Linear):
+            raise AttributeError("coef_ exists only with a linear kernel")
+        return expansion.groups.spread(expansion.coef).T @ expansion.support
+
+    def _check_solver(self, *, hard_margin: bool = False) -> None:
+        if not (hard_margin and isinstance(self.C, Real) and np.isposinf(float(self.C))):
+            checks.number(self, "C", above=0)
+        checks.number(self, "tol", above=0)
+        checks.number(self, "cache_size", above=0)
+        if not (isinstance(self.max_iter, Integral) and self.max_iter == -1):
+            checks.whole(self, "max_iter")
+
+    def _cache(self, samples: np.ndarray) -> KernelCache:
+        return KernelCache(self.kernel_, samples, self.cache_size)
+
+    @property
+    def _stopping(self) -> dict[str, Any]:
+        return {"tol": self.tol, "max_iter": self.max_iter}
+
+    def _keep_support(
+        self,
+        samples: np.ndarray,
+        coef: np.ndarray,
+        solutions: Sequence[Solution],
+        readout: Readout,
+        support: np.ndarray | None = None,
+        groups: Groups | None = None,
+    ) -> None:
+        """Keep the `support` rows, by default all that have a coefficient, and report on the solutions."""
+        warn_unless_converged(solutions, self.tol)
+        self.support_ = np.flatnonzero(coef.any(axis=1)) if support is None else support
+        self.objective_ = np.array([solution.objective for solution in solutions])
+        self.n_iter_ = np.array([solution.n_iter for solution in solutions])
+        bias = np.hstack([solution.bias for solution in solutions])
+        self._keep(samples[self.support_], coef[self.support_], bias, readout, groups)

@@ -1,0 +1,35 @@
+"""Kernels by name: scikit-learn's names, and every kernel class in lower case with underscores."""
+
+import dataclasses
+import re
+from typing import Any
+
+from .. import kernels
+from ..kernels import Kernel
+
+# The estimators' arguments that configure a named kernel, with their defaults.
+SHORTHANDS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
+_ALIASES = {"rbf": "gaussian", "poly": "polynomial"}
+
+
+def kernel_classes() -> dict[str, type[Kernel]]:
+    """The kernels that can be made without arguments, by name."""
+    return {
+        re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower(): cls
+        for name, cls in vars(kernels).items()
+        if isinstance(cls, type)
+        and issubclass(cls, Kernel)
+        and dataclasses.is_dataclass(cls)
+        and all(field.default is not dataclasses.MISSING for field in dataclasses.fields(cls) if field.init)
+    }
+
+
+def named_kernel(name: Any, **shorthands: Any) -> Kernel:
+    """The kernel of that name. As in scikit-learn, it takes those of the shorthands that it has."""
+    classes = kernel_classes()
+    if not isinstance(name, str) or _ALIASES.get(name, name) not in classes:
+        known = ", ".join(sorted([*classes, *_ALIASES]))
+        raise ValueError(f"kernel must be a Kernel, such as Gaussian(), or one of {known}; not {name!r}")
+    kernel = classes[_ALIASES.get(name, name)]()
+    given = {key: value for key, value in shorthands.items() if value != SHORTHANDS[key]}
+    return kernel.set_params(**{key: given[key] for key in given.keys() & kernel.get_params().keys()})

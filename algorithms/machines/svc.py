@@ -1,0 +1,112 @@
+"""The support vector classifier."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..groups import Groups
+from ..kernels import Kernel, checks
+from ..progress import track
+from ..readouts import Argmax, Sign, Vote, pairs
+from ..solvers.cache import GramRows
+from ..solvers.dual import Solution, solve
+from ..solvers.potentials import hinge
+from .base import KernelClassifier
+from .dual_machine import DualMachine
+
+
+class SVC(KernelClassifier, DualMachine):
+    """Minimises ½‖w‖² + C Σ weight_i max(0, 1 − y_i f(x_i)). `C=np.inf` gives the hard margin.
+
+    More than two classes are trained pair by pair and vote (`multi_class="ovo"`), or each against the rest
+    (`"ovr"`). The other arguments, and the fitted attributes, are those of scikit-learn's SVC.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | str = "rbf",
+        *,
+        C: float = 1.0,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        class_weight: dict[Any, float] | str | None = None,
+        multi_class: str = "ovo",
+        decision_function_shape: str = "ovr",
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.decision_function_shape = decision_function_shape
+        self.tol = tol
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on samples X with labels y. A sample's weight multiplies its C."""
+        self._check_solver(hard_margin=True)
+        checks.one_of(self, "multi_class", "ovo", "ovr")
+        checks.one_of(self, "decision_function_shape", *{"ovr", self.multi_class})
+        labels, weights = self._fit_labels(y, sample_weight)
+        samples = self._fit_samples(X, labels)
+        C = np.multiply(self.C, weights, out=np.zeros(len(weights)), where=weights > 0)
+        n_classes = len(self.classes_)
+
+        if n_classes > 2 and self.multi_class == "ovo":
+            coef, solutions = self._one_vs_one(samples, labels, C)
+        else:
+            cache = self._cache(samples)
+            positives = [1] if n_classes == 2 else range(n_classes)
+            solutions = [self._solve(cache, labels == c, C) for c in track(positives, "Training")]
+            coef = np.column_stack([solution.coef for solution in solutions])
+
+        support = np.flatnonzero(coef.any(axis=1))
+        support = support[np.argsort(labels[support], kind="stable")]
+        self.n_support_ = np.bincount(labels[support], minlength=n_classes)
+        if n_classes > 2 and self.multi_class == "ovo":
+            self._keep_support(samples, coef, solutions, Vote(), support, Groups.one_vs_one(self.n_support_))
+        else:
+            self._keep_support(samples, coef, solutions, Sign() if n_classes == 2 else Argmax(), support)
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Shape (n,) for two classes; else (n, classes), or (n, pairs) with `decision_function_shape="ovo"`.
+
+        A one-vs-one machine's score for a class is its votes, plus its summed margins squeezed into ±⅓.
+        """
+        scores, readout = super().decision_function(X), self.expansion_.readout
+        if not isinstance(readout, Vote) or self.decision_function_shape == "ovo":
+            return scores
+        first, second = np.eye(len(self.classes_))[pairs(len(self.classes_)).T]
+        margins = scores @ (first - second)
+        return readout.votes(scores) + margins / (3 * (np.abs(margins) + 1))
+
+    def _one_vs_one(
+        self, samples: np.ndarray, labels: np.ndarray, C: np.ndarray
+    ) -> tuple[np.ndarray, list[Solution]]:
+        """The coefficients in LIBSVM's layout, one column for each other class, and each pair's solution."""
+        n_classes = len(self.classes_)
+        members = [np.flatnonzero((labels == c) & (C > 0)) for c in range(n_classes)]
+        coef, solutions = np.zeros((len(samples), n_classes - 1)), []
+        for first, second in track(pairs(n_classes), "Training"):
+            rows = np.concatenate([members[first], members[second]])
+            solution = self._solve(self._cache(samples[rows]), labels[rows] == first, C[rows])
+            coef[rows, np.where(labels[rows] == first, second - 1, first)] = solution.coef
+            solutions.append(replace(solution, coef=np.empty(0)))
+        return coef, solutions
+
+    def _solve(self, gram: GramRows, positive: np.ndarray, C: np.ndarray) -> Solution:
+        solution = solve(gram, hinge(positive, C), **self._stopping)
+        if np.isinf(self.C) and not solution.converged and self.max_iter == -1 and solution.violation > 1:
+            raise ValueError(
+                "no hard margin was found: this kernel does not separate the classes; use a finite C"
+            )
+        return solution

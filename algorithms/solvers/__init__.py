@@ -1,0 +1,1 @@
+"""The dual problems of the supervised machines, and their solvers."""

@@ -1,0 +1,139 @@
+"""Sequential minimal optimisation: the compiled steps on one working set.
+
+A step raises one coefficient and lowers another by as much, which keeps Σβ = 0. With F = Kβ, raising β_i
+costs F_i + up_i and lowering it gains F_i + down_i, where `up` and `down` are the potential's one-sided
+slopes, infinite at a bound. At the optimum no gain exceeds any cost. The pair is chosen by the second-order
+rule of Fan, Chen and Lin (2005).
+"""
+
+import numpy as np
+from numba import njit
+
+from .potentials import Potential
+
+# The least curvature assumed, which makes a step along a flat or concave direction run to a bound.
+FLAT = 1e-12
+# Probabilities are offset by this inside logarithms, so that the entropy's slope is finite at the bounds.
+_FLOOR = 1e-12
+
+compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@compiled
+def _entropy(beta: float, lower: float, upper: float) -> tuple[float, float]:
+    """The slope and the curvature of the entropic term."""
+    floor = _FLOOR * (upper - lower)
+    below, above = beta - lower + floor, upper - beta + floor
+    return np.log(below / above), 1 / below + 1 / above
+
+
+@compiled
+def _shape(phi: Potential, i: int, beta: float) -> tuple[float, float, float]:
+    """φ_i's slope upwards, its slope downwards, and its curvature."""
+    slope, curvature = phi.linear[i] + phi.quadratic[i] * beta, phi.quadratic[i]
+    if phi.entropic and phi.lower[i] < phi.upper[i]:
+        entropy_slope, entropy_curvature = _entropy(beta, phi.lower[i], phi.upper[i])
+        slope, curvature = slope + entropy_slope, curvature + entropy_curvature
+    up = np.inf if beta >= phi.upper[i] else slope + (phi.kink if beta >= 0 else -phi.kink)
+    down = -np.inf if beta <= phi.lower[i] else slope + (phi.kink if beta > 0 else -phi.kink)
+    return up, down, curvature
+
+
+@compiled
+def shapes(phi: Potential, beta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's slope upwards, slope downwards and curvature."""
+    up, down, curvature = np.empty(len(beta)), np.empty(len(beta)), np.empty(len(beta))
+    for i in range(len(beta)):
+        up[i], down[i], curvature[i] = _shape(phi, i, beta[i])
+    return up, down, curvature
+
+
+@compiled
+def _entropic_step(
+    phi: Potential, beta: np.ndarray, i: int, j: int, gain: float, eta: float, room: float
+) -> float:
+    """The step at which the objective stops falling: Newton's method, kept within a bracket."""
+    start = (
+        _entropy(beta[i], phi.lower[i], phi.upper[i])[0] - _entropy(beta[j], phi.lower[j], phi.upper[j])[0]
+    )
+    low, high, step = 0.0, np.inf, 0.0
+    for _ in range(60):
+        slope_i, curvature_i = _entropy(min(beta[i] + step, phi.upper[i]), phi.lower[i], phi.upper[i])
+        slope_j, curvature_j = _entropy(max(beta[j] - step, phi.lower[j]), phi.lower[j], phi.upper[j])
+        slope = slope_i - slope_j - start + eta * step - gain
+        if abs(slope) < 1e-3 * gain or (slope < 0 and step == room):
+            break
+        low, high = (step, high) if slope < 0 else (low, step)
+        step = min(room, step - slope / (eta + curvature_i + curvature_j))
+        if not low < step < high:
+            step = (low + min(high, room)) / 2
+    return step
+
+
+@compiled
+def optimise(
+    store: np.ndarray,
+    slots: np.ndarray,
+    rows: np.ndarray,
+    phi: Potential,
+    beta: np.ndarray,
+    F: np.ndarray,
+    tol: float,
+    max_steps: int,
+) -> int:
+    """Improve `beta` and `F`, both of the working set `rows` only, in place. Returns the steps taken."""
+    size = len(rows)
+    up, down, curvature = shapes(phi, beta)
+    K, gathered, diagonal = np.empty((size, size)), np.zeros(size, np.bool_), np.empty(size)
+    for k in range(size):
+        diagonal[k] = store[slots[k], rows[k]]
+    merit = np.empty(size)
+
+    for steps in range(max_steps):
+        i, cost, best_gain = 0, np.inf, -np.inf
+        for k in range(size):
+            if F[k] + up[k] < cost:
+                i, cost = k, F[k] + up[k]
+            best_gain = max(best_gain, F[k] + down[k])
+        if not best_gain - cost > tol:
+            return steps
+        Ki = _gathered_row(K, gathered, store, slots, rows, i)
+        own = diagonal[i] + curvature[i]
+        for k in range(size):
+            gain = max(F[k] + down[k] - cost, 0.0)
+            merit[k] = gain * gain / max(own + diagonal[k] + curvature[k] - 2 * Ki[k], FLAT)
+        j, best = 0, 0.0
+        for k in range(size):
+            if merit[k] > best:
+                j, best = k, merit[k]
+        Kj = _gathered_row(K, gathered, store, slots, rows, j)
+
+        # A step ends at the next bound or kink, and lands on it exactly.
+        ceiling = 0.0 if beta[i] < 0 < phi.kink else phi.upper[i]
+        floor = 0.0 if beta[j] > 0 and phi.kink > 0 else phi.lower[j]
+        room = min(ceiling - beta[i], beta[j] - floor)
+        gain = F[j] + down[j] - cost
+        eta = max(diagonal[i] + diagonal[j] - 2 * Ki[j] + phi.quadratic[i] + phi.quadratic[j], FLAT)
+        step = _entropic_step(phi, beta, i, j, gain, eta, room) if phi.entropic else min(gain / eta, room)
+        raised = ceiling if step >= ceiling - beta[i] else min(beta[i] + step, ceiling)
+        lowered = floor if step >= beta[j] - floor else max(beta[j] - step, floor)
+        rise, fall = raised - beta[i], beta[j] - lowered
+        if rise == 0 and fall == 0:
+            return steps
+        for k in range(size):
+            F[k] += rise * Ki[k] - fall * Kj[k]
+        beta[i], beta[j] = raised, lowered
+        up[i], down[i], curvature[i] = _shape(phi, i, raised)
+        up[j], down[j], curvature[j] = _shape(phi, j, lowered)
+    return max_steps
+
+
+@compiled
+def _gathered_row(
+    K: np.ndarray, gathered: np.ndarray, store: np.ndarray, slots: np.ndarray, rows: np.ndarray, i: int
+) -> np.ndarray:
+    if not gathered[i]:
+        gathered[i] = True
+        for k in range(len(rows)):
+            K[i, k] = store[slots[i], rows[k]]
+    return K[i]
