@@ -1,0 +1,44 @@
+"""Products of any width, pipelined so that no cycle holds more than one multiplier or adder."""
+
+from dataclasses import dataclass
+from itertools import product
+
+from amaranth import Module, Shape, Signal, Value
+from amaranth.utils import ceil_log2
+
+from ..pipeline import adder_tree, register
+
+LIMB_BITS = 17
+"""An 18 x 18 multiplier takes this many bits and a sign."""
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """a · b as a sum of products of limbs. The operands should come straight from registers."""
+
+    a: Shape
+    b: Shape
+
+    @property
+    def multipliers(self) -> list[tuple[int, int, int]]:
+        """The operands' widths, with their signs, and a count, for each product of limbs."""
+        widths = [
+            [len(limb) + (not limb.shape().signed) for limb in _limbs(Signal(s))] for s in (self.a, self.b)
+        ]
+        return [(a, b, 1) for a, b in product(widths[0], widths[1])]
+
+    @property
+    def latency(self) -> int:
+        return 1 + ceil_log2(len(self.multipliers))
+
+    def build(self, m: Module, a: Value, b: Value) -> Value:
+        pairs = product(enumerate(_limbs(a)), enumerate(_limbs(b)))
+        terms = [register(m, x * y, "product").shift_left(LIMB_BITS * (i + j)) for (i, x), (j, y) in pairs]
+        return adder_tree(m, terms, (a * b).shape())
+
+
+def _limbs(value: Value) -> list[Value]:
+    """The digits of a value in base 2^LIMB_BITS. The last keeps the sign."""
+    if len(value) - value.shape().signed <= LIMB_BITS:
+        return [value]
+    return [value[:LIMB_BITS], *_limbs(value.shift_right(LIMB_BITS))]
