@@ -9,6 +9,7 @@ from .files import Saved, StrPath, load_archive, save_archive
 from .groups import Groups
 from .inputs import Scaling, feature_matrix
 from .kernels.base import Kernel
+from .platt import Platt
 from .progress import track
 from .readouts import Forward, Gini, Logistic, Readout, Value, check_no_lengths
 
@@ -21,7 +22,8 @@ class Expansion(Saved):
     """scores = k(scaling(x), support) · coef + bias, and a read-out of those scores.
 
     `coef` has shape (support vectors, fan-out), and `groups` says which score each entry feeds. `classes`
-    holds the labels in the read-out's order, and is None for `Value`.
+    holds the labels in the read-out's order, and is None for `Value`. `platt` holds LIBSVM's probability
+    calibration, which only the float model applies.
     """
 
     kernel: Kernel
@@ -33,6 +35,7 @@ class Expansion(Saved):
     classes: np.ndarray | None = None
     scaling: Scaling | None = None
     feature_names: tuple[str, ...] | None = None
+    platt: Platt | None = None
 
     def __post_init__(self) -> None:
         expected = (self.groups.n_support, self.groups.fan_out)
@@ -87,7 +90,10 @@ class Expansion(Saved):
 
     def scores(self, X: Any) -> np.ndarray:
         """The scores of raw inputs: always shape (n, scores)."""
-        inputs = self.inputs(X)
+        return self.scores_of_inputs(self.inputs(X))
+
+    def scores_of_inputs(self, inputs: np.ndarray) -> np.ndarray:
+        """The scores of what `inputs` returned."""
         scores = np.tile(self.bias.astype(float), (len(inputs), 1))
         if self.n_support:
             for rows in track(blocks(len(inputs), self.n_support), "Scoring"):
@@ -100,21 +106,30 @@ class Expansion(Saved):
 
     def predict(self, X: Any, *, lengths: Any = None) -> np.ndarray:
         """Labels, or values. For forward decoding, X is one sequence or several of the given `lengths`."""
-        if isinstance(self.readout, Forward):
-            return self.labels(self.predict_proba(X, lengths=lengths).argmax(axis=1))
-        check_no_lengths(lengths)
         if isinstance(self.readout, Value):
+            check_no_lengths(lengths)
             return self.decision_function(X)
-        return self.labels(self.readout.decide(self.scores(X)))
+        return self.labels(self.decisions_of(self.scores(X), lengths))
 
     def predict_proba(self, X: Any, *, lengths: Any = None) -> np.ndarray:
         """The probability of each of `classes`: shape (n, classes)."""
         if isinstance(self.readout, Forward):
             return self.readout.probabilities(self.scores(X), lengths)
         check_no_lengths(lengths)
+        if self.platt is not None and self.classes is not None:
+            return self.platt.probabilities(self.scores(X), len(self.classes))
         if not isinstance(self.readout, Logistic | Gini):
             raise ValueError(f"a {type(self.readout).__name__} read-out gives no probabilities")
         return self.readout.probabilities(self.scores(X))
+
+    def decisions_of(self, scores: np.ndarray, lengths: Any = None) -> np.ndarray:
+        """The class numbers, from the scores."""
+        if isinstance(self.readout, Value):
+            raise ValueError("this model gives values, and has no classes")
+        if isinstance(self.readout, Forward):
+            return self.readout.probabilities(scores, lengths).argmax(axis=1)
+        check_no_lengths(lengths)
+        return self.readout.decide(scores)
 
     def labels(self, decisions: np.ndarray) -> np.ndarray:
         """The labels of class numbers."""

@@ -1,11 +1,18 @@
 """Compiled versions of the table and coefficient stages. Tests hold each to its NumPy definition."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit, prange
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from ...algorithms.groups import Groups
-from .stages import Table
+from .stages import LookUp, Stage, Table
+
+
+def apply(stage: Stage, signals: Sequence[np.ndarray]) -> np.ndarray:
+    """`stage(signals)` for matrices."""
+    return look_up(stage.table, signals[stage.source]) if isinstance(stage, LookUp) else stage(signals)
 
 
 def look_up(table: Table, values: np.ndarray) -> np.ndarray:
@@ -73,3 +80,11 @@ def sum_pair_table(tables: np.ndarray, codes: np.ndarray, support: np.ndarray) -
             for m in range(support.shape[1]):
                 out[n, m] += entries[support[d, m]]
     return out
+
+
+@njit(parallel=True, cache=True)
+def add_rows(total: np.ndarray, rows: np.ndarray, which: np.ndarray) -> None:
+    """total += rows[which]."""
+    for n in prange(len(total)):
+        for m in range(total.shape[1]):
+            total[n, m] += rows[which[n], m]

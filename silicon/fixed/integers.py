@@ -35,6 +35,16 @@ class Span(NamedTuple):
         return self
 
 
+class Scale(NamedTuple):
+    """What a signal's integers stand for: offset + step · code."""
+
+    step: float
+    offset: float = 0.0
+
+    def __call__(self, codes: np.ndarray) -> np.ndarray:
+        return self.offset + self.step * codes
+
+
 def round_half_up(values: np.ndarray) -> np.ndarray:
     """The nearest integers, with ties towards +∞."""
     return np.floor(np.asarray(values) + 0.5).astype(np.int64)

@@ -1,7 +1,7 @@
 """An Expansion in integers: the golden answer for the charge array and for the Verilog."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,8 +13,9 @@ from ...algorithms.groups import Groups
 from ...algorithms.progress import track
 from ...algorithms.readouts import Forward, Readout, Value, check_no_lengths
 from . import compiled
+from .coefficients import weigh
 from .encoder import Encoder
-from .integers import Span
+from .integers import Scale, Span
 from .probabilities import FixedForward, Probabilities
 from .reductions import Reduction
 from .report import Report
@@ -29,6 +30,8 @@ class FixedMachine(Saved):
 
     `quantize` makes one from `source`, the float model. A kernel value k stands for
     `kernel_offset + kernel_step · k`, and a score for `score_step · score`. `coef` is laid out by `groups`.
+    `kernel_means` is each support vector's mean k on the calibration data, and `report` compares the machine
+    with its source there.
     """
 
     source: Expansion
@@ -38,6 +41,7 @@ class FixedMachine(Saved):
     kernel_bits: int
     kernel_step: float
     kernel_offset: float
+    kernel_means: np.ndarray
     groups: Groups
     coef: np.ndarray
     coef_bits: int
@@ -55,6 +59,14 @@ class FixedMachine(Saved):
     @classmethod
     def load(cls, path: StrPath) -> Self:
         return load_archive(path, cls, kind=FORMAT, version=VERSION)
+
+    def with_coefficients(self, coef: np.ndarray, bias: np.ndarray) -> Self:
+        """The same kernel values under other float coefficients, which are laid out by `groups`."""
+        if np.shape(coef) != self.coef.shape or np.shape(bias) != self.bias.shape:
+            raise ValueError(f"coef and bias must have the shapes {self.coef.shape} and {self.bias.shape}")
+        scale = Scale(self.kernel_step, self.kernel_offset)
+        weights = weigh(coef, bias, self.groups, self.readout, scale, self.kernel_means, self.coef_bits)
+        return replace(self, **weights._asdict(), report=None)
 
     # Sizes and value ranges
 
@@ -129,7 +141,28 @@ class FixedMachine(Saved):
 
     def predict_proba(self, X: Any, *, lengths: Any = None) -> np.ndarray:
         """The probability of each of `classes`: shape (n, classes)."""
-        return self.probabilities_of(self.scores(X), lengths) / 2 ** self._probabilities().bits
+        return self.proba_of(self.scores(X), lengths)
+
+    def compare(self, X: Any) -> Report:
+        """How far this machine is from its float model on X, and how much of X saturates."""
+        return self.compare_inputs(self.source.inputs(X))
+
+    def compare_inputs(self, Z: np.ndarray, reference: np.ndarray | None = None) -> Report:
+        """`compare` on the kernel's inputs, whose float scores may be known already."""
+        reference = self.source.scores_of_inputs(Z) if reference is None else reference
+        codes, scores, strayed = self.encoder(Z), np.empty(reference.shape, np.int64), 0
+        for rows in track(self.blocks(len(Z)), "Comparing with float"):
+            signals = self.signals_of(self.reduce(codes[rows]))
+            scores[rows] = self.scores_of(signals[-1])
+            strayed += self.count_saturated(signals)
+        decides = not isinstance(self.readout, Value)
+        return Report.of(
+            scores * self.score_step,
+            reference,
+            agrees=self.decisions_of(scores) == self.source.decisions_of(reference) if decides else None,
+            saturated_inputs=float(self.encoder.saturated(Z).mean()),
+            saturated_tables=strayed / (len(Z) * self.n_support),
+        )
 
     # The datapath, step by step. A die replaces `reduce` and shares the rest.
 
@@ -141,9 +174,17 @@ class FixedMachine(Saved):
         """Every signal. A reduction first saturates to its span, which an ADC's error can overstep."""
         signals = [np.clip(r, *reduction.span) for r, reduction in zip(reduced, self.reductions, strict=True)]
         for stage in self.stages:
-            quick = isinstance(stage, LookUp)
-            signals.append(compiled.look_up(stage.table, signals[stage.source]) if quick else stage(signals))
+            signals.append(compiled.apply(stage, signals))
         return signals
+
+    def count_saturated(self, signals: Sequence[np.ndarray]) -> int:
+        """How many kernel values are wrong because an input lay beyond a table that is not flat there."""
+        strayed = np.zeros(signals[0].shape, bool)
+        for stage in self.stages:
+            if isinstance(stage, LookUp) and stage.faithful and stage.faithful != self.spans[stage.source]:
+                low, high = stage.faithful
+                strayed |= (signals[stage.source] < low) | (signals[stage.source] > high)
+        return int(np.count_nonzero(strayed))
 
     def values_of(self, reduced: Sequence[np.ndarray]) -> np.ndarray:
         """The kernel values, from the reductions."""
@@ -176,14 +217,15 @@ class FixedMachine(Saved):
         check_no_lengths(lengths)
         return probabilities(scores)
 
+    def proba_of(self, scores: np.ndarray, lengths: Any = None) -> np.ndarray:
+        """`predict_proba`, from the scores."""
+        return self.probabilities_of(scores, lengths) / 2 ** self._probabilities().bits
+
     def decisions_of(self, scores: np.ndarray, lengths: Any = None) -> np.ndarray:
         """The class numbers that the Verilog emits, from the scores."""
-        if isinstance(self.readout, Value):
-            raise ValueError("this model gives values, and has no classes")
         if isinstance(self.readout, Forward):
             return self.probabilities_of(scores, lengths).argmax(axis=1)
-        check_no_lengths(lengths)
-        return self.readout.decide(scores)
+        return self.source.decisions_of(scores, lengths)
 
     def predictions_of(self, scores: np.ndarray, lengths: Any = None) -> np.ndarray:
         """`predict`, from the scores."""

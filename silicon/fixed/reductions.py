@@ -33,6 +33,13 @@ class Operands:
     row_terms: np.ndarray
     input_terms: Callable[[np.ndarray], np.ndarray]
 
+    def finish(self, products: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """r, from the matrix product, which it overwrites."""
+        products *= self.gain
+        products += self.row_terms
+        products += self.input_terms(codes)[:, None]
+        return products
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Reduction(Saved, ABC):
@@ -54,8 +61,7 @@ class Reduction(Saved, ABC):
     def reduce(self, codes: np.ndarray) -> np.ndarray:
         """r for whole input vectors: (n, features) to (n, rows)."""
         form = self.operands()
-        products = exact_matmul(form.inputs(codes), form.weights.T)
-        return form.gain * products + form.row_terms + form.input_terms(codes)[:, None]
+        return form.finish(exact_matmul(form.inputs(codes), form.weights.T), codes)
 
     @cached_property
     def span(self) -> Span:
@@ -74,8 +80,8 @@ class Reduction(Saved, ABC):
     def _check_array_size(self, n_columns: int, coding: str) -> None:
         if len(self.support) * n_columns > MAX_ARRAY_WEIGHTS:
             raise ValueError(
-                f"{coding} would take {len(self.support):,} x {n_columns:,} weights on the array, and the limit "
-                f"is {MAX_ARRAY_WEIGHTS:,}: use fewer bits or fewer support vectors"
+                f"{coding} would take {len(self.support):,} x {n_columns:,} weights on the array, "
+                f"and the limit is {MAX_ARRAY_WEIGHTS:,}: use fewer bits or fewer support vectors"
             )
 
 

@@ -1,6 +1,9 @@
 """How far a FixedMachine is from its float model."""
 
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from ...algorithms.files import Saved
 
@@ -19,12 +22,37 @@ class Report(Saved):
     relative_error: float
     agreement: float | None
     saturated_inputs: float
-    saturated_reductions: float
+    saturated_tables: float
+
+    @classmethod
+    def of(
+        cls,
+        scores: np.ndarray,
+        reference: np.ndarray,
+        *,
+        agrees: np.ndarray | None,
+        saturated_inputs: float,
+        saturated_tables: float,
+    ) -> Self:
+        errors = scores - reference
+        rms = np.sqrt((errors**2).mean(axis=0))
+        # A score that does not vary is measured against the largest score instead.
+        size = np.abs(reference).max() or 1.0
+        spread = np.where(reference.std(axis=0) > 1e-9 * size, reference.std(axis=0), size)
+        return cls(
+            rows=len(errors),
+            rms_error=float(np.sqrt((rms**2).mean())),
+            max_error=float(np.abs(errors).max()),
+            relative_error=float((rms / spread).max()),
+            agreement=None if agrees is None else float(agrees.mean()),
+            saturated_inputs=saturated_inputs,
+            saturated_tables=saturated_tables,
+        )
 
     def __str__(self) -> str:
         agreement = "" if self.agreement is None else f"{self.agreement:.2%} of decisions agree with float; "
         return (
-            f"On {self.rows} rows, {agreement}score error {self.rms_error:.3g} RMS, {self.max_error:.3g} at most "
-            f"({self.relative_error:.2%} of the worst score's spread); {self.saturated_inputs:.2%} of inputs "
-            f"and {self.saturated_reductions:.2%} of reductions saturate."
+            f"On {self.rows} rows, {agreement}score error {self.rms_error:.3g} RMS "
+            f"(up to {self.relative_error:.2%} of a score's spread) and {self.max_error:.3g} at most; "
+            f"{self.saturated_inputs:.2%} of inputs and {self.saturated_tables:.2%} of look-ups saturate."
         )

@@ -18,10 +18,10 @@ class Table(Saved):
     """A scalar map, linear within segments that widen with their distance from `origin`.
 
     The segments are laid out like floating-point numbers. The first 2^(mantissa_bits + 1) are 2^min_shift
-    wide, and from there every octave has 2^mantissa_bits. So a map can be steep at the origin and still span a
-    wide range. Segments below the origin mirror those above it, and start at address `mirror`.
+    wide, and from there every octave has 2^mantissa_bits. So a map can be steep at the origin and still
+    span a wide range. Segments below the origin mirror those above it, and start at address `mirror`.
 
-    The input saturates to [low, high]. Segment a starts at `bases[a]` and rises by `slopes[a]` over its width.
+    The input saturates to [low, high]. Segment a starts at `bases[a]` and rises by `slopes[a]`.
     """
 
     low: int
@@ -35,30 +35,39 @@ class Table(Saved):
     slopes: np.ndarray
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        address, fraction = self.locate(values)
+        return self.bases[address] + round_shift(self.slopes[address] * fraction, self.fraction_bits)
+
+    def locate(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's segment, and how far along that it lies, rounded down to `fraction_bits`."""
         offset = np.clip(values, self.low, self.high) - self.origin
         distance = np.abs(offset)
         shift = np.maximum(bit_length(distance) - 1 - self.mantissa_bits, self.min_shift)
-        address = ((shift - self.min_shift) << self.mantissa_bits) + (distance >> shift)
-        address += self.mirror * (offset < 0)
-        rest = distance & ((1 << shift) - 1)
-        excess = shift - self.fraction_bits
-        fraction = (rest >> np.maximum(excess, 0)) << np.maximum(
-            -excess, 0
-        )  # ⌊rest · 2^fraction_bits / 2^shift⌋
-        return self.bases[address] + round_shift(self.slopes[address] * fraction, self.fraction_bits)
+        segment = ((shift - self.min_shift) << self.mantissa_bits) + (distance >> shift)
+        rest, excess = distance & ((1 << shift) - 1), shift - self.fraction_bits
+        fraction = (rest >> np.maximum(excess, 0)) << np.maximum(-excess, 0)
+        return segment + self.mirror * (offset < 0), fraction
 
     @property
     def span(self) -> Span:
-        ends = np.concatenate([self.bases, self.bases + self.slopes])
+        """The range of the output. The outermost segments end at `low` and `high`, short of their width."""
+        limits = np.array([self.low, self.high])
+        outermost = self.locate(limits)[0][[self.low < self.origin, self.high >= self.origin]]
+        ends = np.concatenate([self.bases, np.delete(self.bases + self.slopes, outermost), self(limits)])
         return Span(int(ends.min()), int(ends.max()))
 
 
 @dataclass(frozen=True, eq=False)
 class LookUp(Saved):
-    """table(signal `source`)."""
+    """table(signal `source`).
+
+    The table follows its map for inputs within `faithful`, which reaches past the table's own ends where the
+    map is flat. None stands for every input.
+    """
 
     source: int
     table: Table
+    faithful: tuple[int, int] | None = None
 
     def __call__(self, signals: Sequence[np.ndarray]) -> np.ndarray:
         return self.table(signals[self.source])

@@ -1,0 +1,141 @@
+"""A FixedMachine on a die: the charge array forms its reductions, and the digital side is the machine's own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ...algorithms.expansion import blocks
+from ...algorithms.progress import track
+from ..fixed.machine import FixedMachine
+from ..fixed.quantize import spaced
+from ..fixed.reductions import Operands
+
+if TYPE_CHECKING:
+    from .die import Die
+
+_CALIBRATION_VALUES = 2**26
+"""The most array inputs that calibrate a range. Only unary and one-hot codes are wide enough to reach it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A run's integer scores, and the share of each kind of value that left its range."""
+
+    scores: np.ndarray = field(repr=False)
+    saturated_inputs: float
+    clipped_conversions: float
+    saturated_tables: float
+    conversions: int
+
+
+class _Block(NamedTuple):
+    rows: slice
+    signals: list[np.ndarray]
+    clipped: int
+    conversions: int
+
+
+class Deployment:
+    """`fixed` programmed into `die`, with FixedMachine's methods. `Die.deploy` makes one.
+
+    `first` numbers the batch's first vector in the stream, which fixes its noise and its time since refresh, so
+    split batches give the whole batch's scores. `stream` picks independent noise: 0 is for inference.
+    `arrays` holds one programmed matrix for each of the machine's reductions.
+    """
+
+    def __init__(self, die: "Die", fixed: FixedMachine, X: Any = None, *, like: "Deployment | None" = None):
+        if not isinstance(fixed, FixedMachine):
+            raise ValueError(
+                f"a die runs a FixedMachine, not a {type(fixed).__name__}: quantize the model first"
+            )
+        self.die, self.fixed = die, fixed
+        self.operands: Sequence[Operands] = (
+            like.operands if like else [r.operands() for r in fixed.reductions]
+        )
+        if die.chip.adc.range != "calibrated":
+            calibration = [None] * len(self.operands)
+        elif like:
+            calibration = [array.ranges for array in like.arrays]
+        elif X is None:
+            raise ValueError('adc.range is "calibrated", so calibration data is needed: deploy(fixed, X)')
+        else:
+            codes = fixed.encode(X)
+            most = [max(256, _CALIBRATION_VALUES // form.weights.shape[1]) for form in self.operands]
+            calibration = [form.inputs(spaced(codes, n)) for form, n in zip(self.operands, most, strict=True)]
+        self.arrays = tuple(
+            die.program(form.weights, form.weight_bits, form.input_bits, calibrate=data, slot=slot)
+            for slot, (form, data) in enumerate(zip(self.operands, calibration, strict=True))
+        )
+
+    def on(self, die: "Die") -> "Deployment":
+        """The same machine on another die of this design, without calibrating the ADC's range again."""
+        if die.chip != self.die.chip:
+            raise ValueError("the die is of another design, and needs its own calibration: use die.deploy")
+        return Deployment(die, self.fixed, like=self)
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return self.fixed.classes
+
+    def encode(self, X: Any) -> np.ndarray:
+        """The input codes: shape (n, features)."""
+        return self.fixed.encode(X)
+
+    def kernel_values(self, X: Any, first: int = 0, *, stream: int = 0) -> np.ndarray:
+        """The integer kernel values: shape (n, support vectors)."""
+        codes = self.encode(X)
+        values = np.empty((len(codes), self.fixed.n_support), np.int64)
+        for block in self._blocks(codes, first, stream):
+            values[block.rows] = block.signals[-1]
+        return values
+
+    def run(self, X: Any, first: int = 0, *, stream: int = 0) -> Outcome:
+        """The integer scores, with how much clipped and saturated on the way."""
+        fixed, Z = self.fixed, self.fixed.source.inputs(X)
+        scores = np.empty((len(Z), fixed.n_scores), np.int64)
+        clipped = conversions = strayed = 0
+        for block in self._blocks(fixed.encoder(Z), first, stream):
+            scores[block.rows] = fixed.scores_of(block.signals[-1])
+            clipped += block.clipped
+            conversions += block.conversions
+            strayed += fixed.count_saturated(block.signals)
+        return Outcome(
+            scores,
+            saturated_inputs=int(fixed.encoder.saturated(Z).sum()) / max(Z.size, 1),
+            clipped_conversions=clipped / max(conversions, 1),
+            saturated_tables=strayed / max(len(Z) * fixed.n_support, 1),
+            conversions=conversions,
+        )
+
+    def scores(self, X: Any, first: int = 0, *, stream: int = 0) -> np.ndarray:
+        """The integer scores: shape (n, scores)."""
+        return self.run(X, first, stream=stream).scores
+
+    def decision_function(self, X: Any, first: int = 0, *, stream: int = 0) -> np.ndarray:
+        """The scores in the float model's units, with shape (n,) where there is only one."""
+        return self.fixed.units_of(self.scores(X, first, stream=stream))
+
+    def predict(self, X: Any, first: int = 0, *, stream: int = 0, lengths: Any = None) -> np.ndarray:
+        """Labels, or values. Forward decoding starts afresh in each call, so split X between sequences."""
+        return self.fixed.predictions_of(self.scores(X, first, stream=stream), lengths)
+
+    def predict_proba(self, X: Any, first: int = 0, *, stream: int = 0, lengths: Any = None) -> np.ndarray:
+        """The probability of each of `classes`: shape (n, classes)."""
+        return self.fixed.proba_of(self.scores(X, first, stream=stream), lengths)
+
+    def _blocks(self, codes: np.ndarray, first: int, stream: int) -> Iterator[_Block]:
+        widest = max(form.weights.shape[1] for form in self.operands)
+        per_vector = max(self.fixed.n_support * len(self.fixed.spans), widest // 8)
+        for rows in track(blocks(len(codes), per_vector), "Running the die"):
+            reduced, clipped, conversions = [], 0, 0
+            for form, array in zip(self.operands, self.arrays, strict=True):
+                run = array.run(form.inputs(codes[rows]), first + rows.start, stream)
+                reduced.append(form.finish(run.products, codes[rows]))
+                clipped += run.clipped
+                conversions += run.conversions
+            yield _Block(rows, self.fixed.signals_of(reduced), clipped, conversions)
+
+    def __repr__(self) -> str:
+        return f"Deployment({self.die!r}, {self.fixed!r})"

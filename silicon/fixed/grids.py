@@ -1,0 +1,135 @@
+"""Choosing the grids of input and support-vector codes, and with them each integer reduction."""
+
+import numpy as np
+
+from ...algorithms.kernels.form import Op, Pair, Reduce
+from .encoder import Encoder
+from .integers import Scale, round_half_up
+from .reductions import AbsoluteDistance, DotProduct, Intersection, PairTable, Reduction, SquaredDistance
+
+MAX_PAIR_ENTRIES = 2**24
+
+
+def choose_encoder(
+    sums: list[Reduce], Z: np.ndarray, support: np.ndarray, bits: int, support_bits: int
+) -> Encoder:
+    """Input codes with zero at each feature's minimum, on steps that suit every reduction that reads them.
+
+    A product takes any step for each feature. Every other reduction puts support vectors on the inputs' grid,
+    so that grid must cover them. A comparison needs one step for all its features, and a shared pair table
+    one zero as well.
+    """
+    low, high = Z.min(axis=0), Z.max(axis=0)
+    gridded = [r for r in sums if r.g is not Op.PRODUCT]
+    covered = sorted({column for r in gridded for column in r.columns})
+    low[covered] = np.minimum(low, support.min(axis=0))[covered]
+    high[covered] = np.maximum(high, support.max(axis=0))[covered]
+
+    one_step = [r for r in gridded if not (isinstance(r.g, Pair) and r.g.per_feature)]
+    one_zero = [r for r in one_step if isinstance(r.g, Pair)]
+    low = -_levelled(-low, one_zero)
+    width = _levelled(high - low, one_step)
+    multiplied = sorted({column for r in sums for column in r.columns}.difference(covered))
+    if multiplied:
+        ratio = (2**bits - 1) / (2**support_bits - 1)
+        width[multiplied] = _balanced(Z[:, multiplied], support[:, multiplied], ratio)
+    width[width == 0] = 1
+
+    # Compared codes lie on one grid, and the narrower operand's top code must still reach the maximum.
+    spare = max(bits - support_bits, 0) if any(isinstance(r.g, Op) for r in gridded) else 0
+    return Encoder(low, width / (2**bits - 2**spare), bits)
+
+
+def _levelled(values: np.ndarray, tied: list[Reduce]) -> np.ndarray:
+    """`values`, raised until they are equal within each reduction's columns, which may overlap."""
+    for r in tied * len(tied):
+        values[list(r.columns)] = values[list(r.columns)].max()
+    return values
+
+
+def _balanced(Z: np.ndarray, support: np.ndarray, ratio: float) -> np.ndarray:
+    """The width of each feature's input range in a product.
+
+    The support vectors absorb the inputs' steps and then share one step. So a feature whose range is far
+    narrower than the others' would lose its support codes. Its range widens until both errors are equal.
+    """
+    width = np.ptp(Z, axis=0)
+    reach = np.maximum(support.max(axis=0), 0) - np.minimum(support.min(axis=0), 0)
+    largest = (reach * width).max()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        equal = np.sqrt(largest * ratio * Z.std(axis=0) / np.sqrt((support**2).mean(axis=0)))
+        widest = largest / reach
+    wanted = np.where(width > 0, np.minimum(equal, widest), widest)
+    return np.where(np.isfinite(wanted) & (wanted > 2 * width), wanted, width)
+
+
+def dot_product(
+    r: Reduce, encoder: Encoder, support: np.ndarray, bits: int, mean: np.ndarray, *, one_zero: bool = False
+) -> tuple[DotProduct, Scale, np.ndarray]:
+    """z · s = mean · s + (z − mean) · s. The first term is exact, so rounding s biases nothing.
+
+    Returns the reduction without offsets, its scale, and the offset of each row in that scale's steps.
+    """
+    columns = np.array(r.columns)
+    absorbed = support[:, columns] * encoder.step[columns]
+    axis = None if one_zero else 0
+    low, high = absorbed.min(axis=axis, initial=0), absorbed.max(axis=axis, initial=0)
+    step = float(np.max(high - low)) / (2**bits - 1) or 1.0
+    zeros = np.broadcast_to(round_half_up(-low / step), columns.shape).copy()
+    codes = np.clip(round_half_up(absorbed / step) + zeros, 0, 2**bits - 1)
+    mean_codes = ((mean - encoder.zero) / encoder.step)[columns]
+    offsets = support[:, columns] @ mean[columns] / step - (codes - zeros) @ mean_codes
+    reduction = DotProduct(
+        columns=columns,
+        support=codes.astype(np.uint16),
+        input_bits=encoder.bits,
+        support_bits=bits,
+        zeros=zeros,
+        offsets=np.zeros(len(support), np.int64),
+    )
+    return reduction, Scale(step), offsets
+
+
+def comparison(r: Reduce, encoder: Encoder, support: np.ndarray, bits: int) -> tuple[Reduction, Scale]:
+    """A squared distance, an absolute distance or an intersection."""
+    columns = np.array(r.columns)
+    grid = Encoder(encoder.zero[columns], encoder.step[columns] * 2.0 ** (encoder.bits - bits), bits)
+    step = float(min(grid.step[0], encoder.step[columns[0]]))
+    kind, scale = {
+        Op.SQUARED_DIFFERENCE: (SquaredDistance, Scale(step**2)),
+        Op.ABSOLUTE_DIFFERENCE: (AbsoluteDistance, Scale(step)),
+        Op.MINIMUM: (Intersection, Scale(step, float(grid.zero.sum()))),
+    }[Op(r.g)]
+    codes = grid(support[:, columns]).astype(np.uint16)
+    return kind(columns=columns, support=codes, input_bits=encoder.bits, support_bits=bits), scale
+
+
+def pair_table(
+    r: Reduce, encoder: Encoder, support: np.ndarray, bits: int, entry_bits: int
+) -> tuple[Reduction, Scale]:
+    """The pair function at every pair of codes."""
+    columns = np.array(r.columns)
+    n_tables = len(columns) if isinstance(r.g, Pair) and r.g.per_feature else 1
+    if (entries := n_tables << (encoder.bits + bits)) > MAX_PAIR_ENTRIES:
+        raise ValueError(
+            f"this kernel's pair tables would have {entries:,} entries at {encoder.bits} input bits and "
+            f"{bits} support bits, and the limit is {MAX_PAIR_ENTRIES:,}: use fewer bits"
+        )
+    inputs = Encoder(encoder.zero[columns], encoder.step[columns], encoder.bits)
+    grid = Encoder(inputs.zero, inputs.step * (inputs.top / (2**bits - 1)), bits)
+    x, s = (e.decode(np.arange(e.top + 1)[:, None]) for e in (inputs, grid))
+    values = np.array(
+        [np.broadcast_to(r.g(x[:, [t]], s[:, t], t), (len(x), len(s))) for t in range(n_tables)]
+    )
+    if not np.isfinite(values).all():
+        raise ValueError("the kernel is not finite over the range of the calibration data")
+    floors = values.min(axis=(1, 2), keepdims=True)
+    step = float((values - floors).max()) / (2**entry_bits - 1) or 1.0
+    reduction = PairTable(
+        columns=columns,
+        support=grid(support[:, columns]).astype(np.uint16),
+        input_bits=encoder.bits,
+        support_bits=bits,
+        tables=round_half_up((values - floors) / step).astype(np.int32),
+    )
+    return reduction, Scale(step, float(floors.mean() * len(columns)))

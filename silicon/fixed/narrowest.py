@@ -1,0 +1,94 @@
+"""Choosing the widths: the narrowest that stay close enough to the float model."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from ...algorithms.expansion import Expansion
+from ...algorithms.readouts import Value
+from .layout import layout
+from .machine import FixedMachine
+from .quantize import WIDTHS, build, calibration_inputs, check_width, spaced
+from .report import Report
+
+_ROWS = 5000
+_DEFAULT_ERROR = 0.01
+
+
+def narrowest(
+    model: Any,
+    X: Any,
+    *,
+    agreement: float | None = None,
+    error: float | None = None,
+    bits: int | None = None,
+    support_bits: int | None = None,
+    kernel_bits: int | None = None,
+    coef_bits: int | None = None,
+) -> FixedMachine:
+    """`quantize`, choosing each width that is not given. None of those can lose a bit and still meet the goal.
+
+    The goal, on up to 5000 evenly spaced rows of X, is that at least the share `agreement` of decisions equals
+    the float model's, and that no score's RMS error exceeds the share `error` of its standard deviation. With
+    neither given, `error` is 0.01. A model's training rows lie far from its boundaries and agree too easily, so
+    state `agreement` for rows that it was not trained on, or state `error` as well.
+    """
+    source = Expansion.of(model)
+    layout(source)
+    if agreement is not None and isinstance(source.readout, Value):
+        raise ValueError("this model gives values and no decisions: state error, not agreement")
+    if agreement is not None and not 0 < agreement <= 1:
+        raise ValueError(f"agreement is a share, above 0 and at most 1, not {agreement}")
+    if error is not None and not error > 0:
+        raise ValueError(f"error must be positive, not {error}")
+    if agreement is None and error is None:
+        error = _DEFAULT_ERROR
+    stated = zip(WIDTHS, (bits, support_bits, kernel_bits, coef_bits), strict=True)
+    given = {name: check_width(name, width) for name, width in stated if width is not None}
+    free = [name for name in WIDTHS if name not in given]
+
+    Z = calibration_inputs(source, X)
+    judged = spaced(Z, _ROWS)
+    reference = source.scores_of_inputs(judged)
+
+    @cache
+    def attempt(**widths: int) -> Report | ValueError:
+        try:
+            return build(source, Z, **widths).compare_inputs(judged, reference)
+        except ValueError as refusal:  # too narrow for Gini's depth, or too wide for a pair table
+            return refusal
+
+    def meets(widths: dict[str, int]) -> bool:
+        report = attempt(**widths)
+        return (
+            isinstance(report, Report)
+            and (error is None or report.relative_error <= error)
+            and (agreement is None or (report.agreement or 0) >= agreement)
+        )
+
+    # Kernel values and coefficients need more bits than the codes do, so they climb ahead of them.
+    ladder = [
+        {name: min(n + 8 * (most > 16), most) for name, (_, most) in WIDTHS.items()} | given
+        for n in range(2, 17, 2)
+    ]
+    widths = next(filter(meets, ladder), None)
+    if widths is None:
+        attempts = [attempt(**rung) for rung in ladder]
+        reports = [report for report in attempts if isinstance(report, Report)]
+        if not reports:
+            raise ValueError(str(attempts[0]))
+        kept = ", ".join(f"{name}={width}" for name, width in given.items()) or "any widths"
+        raise ValueError(f"the goal is out of reach with {kept}. The closest: {min(reports, key=_error)}")
+
+    narrowed = True
+    while narrowed:
+        narrowed = False
+        for name in reversed(free):
+            trial = widths | {name: widths[name] - 1}
+            if trial[name] >= WIDTHS[name][0] and meets(trial):
+                widths, narrowed = trial, True
+    return replace(build(source, Z, **widths), report=attempt(**widths))
+
+
+def _error(report: Report) -> float:
+    return report.relative_error

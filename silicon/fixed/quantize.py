@@ -1,0 +1,139 @@
+"""From a float model to a FixedMachine."""
+
+import warnings
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ...algorithms.expansion import Expansion
+from ...algorithms.kernels.form import Op, Pair, reductions
+from . import grids
+from .coefficients import weigh
+from .integers import round_half_up
+from .layout import layout
+from .lowering import Lowering
+from .machine import FixedMachine
+
+WIDTHS = {"bits": (1, 16), "support_bits": (1, 16), "kernel_bits": (1, 24), "coef_bits": (2, 24)}
+REPORT_ROWS = 2000
+_SAMPLE_VALUES = 2**21
+_LARGE_ERROR, _LOW_AGREEMENT = 0.1, 0.98
+
+
+class QuantizationWarning(UserWarning):
+    """A FixedMachine is far from its float model."""
+
+
+def quantize(
+    model: Any,
+    X: Any,
+    bits: int = 8,
+    *,
+    support_bits: int | None = None,
+    kernel_bits: int = 16,
+    coef_bits: int = 16,
+) -> FixedMachine:
+    """The integer version of `model`, which is anything that `Expansion.of` takes. X sets the ranges.
+
+    `bits` is the width of the input codes and, unless `support_bits` is given, of the support vectors'.
+    The result's `report` compares it with the float model on up to 2000 evenly spaced rows of X, and a large
+    error raises a QuantizationWarning.
+    """
+    source = Expansion.of(model)
+    layout(source)  # a kernel that hardware cannot run is refused before X is looked at
+    Z = calibration_inputs(source, X)
+    widths = {"bits": bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
+    fixed = build(source, Z, support_bits=bits if support_bits is None else support_bits, **widths)
+    report = fixed.compare_inputs(spaced(Z, REPORT_ROWS))
+    if report.relative_error > _LARGE_ERROR or (
+        report.agreement is not None and report.agreement < _LOW_AGREEMENT
+    ):
+        advice = (
+            "Use more bits (support_bits helps most where coefficients are large), or let narrowest() choose."
+        )
+        warnings.warn(f"the fixed-point model is far from float. {report} {advice}", QuantizationWarning, 2)
+    return replace(fixed, report=report)
+
+
+def calibration_inputs(source: Expansion, X: Any) -> np.ndarray:
+    """X as the kernel sees it."""
+    Z = source.inputs(X)
+    if not len(Z):
+        raise ValueError("X is empty, but its rows are needed to set the ranges")
+    return Z
+
+
+def build(
+    source: Expansion, Z: np.ndarray, *, bits: int, support_bits: int, kernel_bits: int, coef_bits: int
+) -> FixedMachine:
+    """The FixedMachine of these widths, calibrated on the kernel's inputs Z."""
+    bits, support_bits, kernel_bits, coef_bits = map(
+        check_width, WIDTHS, (bits, support_bits, kernel_bits, coef_bits)
+    )
+    form, rows, coef, groups, bias, folded = layout(source)
+    if folded:  # each row of weights gets the whole range of the codes, and its coefficient carries the size
+        size = np.abs(rows * np.ptp(Z, axis=0)).max(axis=1, keepdims=True)
+        size[size == 0] = 1
+        rows, coef = rows / size, size
+    sums = reductions(form)
+    encoder = grids.choose_encoder(sums, Z, rows, bits, support_bits)
+
+    n_sample = max(64, _SAMPLE_VALUES // (len(rows) * len(sums)))
+    typical = spaced(Z, n_sample)
+    extreme = _outliers(Z) if folded else np.vstack([_outliers(Z), _outliers(rows)])
+    sample = encoder(np.vstack([typical, extreme]))
+
+    lowering, reduced, signal = Lowering(kernel_bits), [], None
+    for r in sums:
+        if isinstance(r.g, Pair):
+            reduction, scale = grids.pair_table(r, encoder, rows, support_bits, kernel_bits)
+        elif r.g is not Op.PRODUCT:
+            reduction, scale = grids.comparison(r, encoder, rows, support_bits)
+        else:
+            reduction, scale, offsets = grids.dot_product(
+                r, encoder, rows, support_bits, Z.mean(axis=0), one_zero=folded
+            )
+            if folded:
+                bias = bias + coef[:, 0] * scale.step * offsets
+            else:
+                reduction = replace(reduction, offsets=round_half_up(offsets - offsets.min()))
+                scale = scale._replace(offset=scale.step * float(offsets.min()))
+        reduced.append(reduction)
+        signal = lowering.add_reduction(r, scale, reduction.span, reduction.reduce(sample))
+    kernel = lowering.narrowed(signal) if folded and signal else lowering.lower(form)
+
+    means = lowering.samples[-1][: len(typical)].mean(axis=0)
+    return FixedMachine(
+        source=source,
+        encoder=encoder,
+        reductions=tuple(reduced),
+        stages=tuple(lowering.stages),
+        kernel_bits=kernel_bits,
+        kernel_step=kernel.scale.step,
+        kernel_offset=kernel.scale.offset,
+        kernel_means=means,
+        groups=groups,
+        coef_bits=coef_bits,
+        **weigh(coef, bias, groups, source.readout, kernel.scale, means, coef_bits)._asdict(),
+    )
+
+
+def spaced(rows: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` rows, evenly spaced."""
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
+
+
+def _outliers(rows: np.ndarray) -> np.ndarray:
+    """The rows at which reductions tend to be extreme: far from the mean, and far from or near zero."""
+    by_spread = np.argsort(((rows - rows.mean(axis=0)) ** 2).sum(axis=1))
+    by_norm = np.argsort((rows**2).sum(axis=1))
+    return rows[np.concatenate([by_spread[-16:], by_norm[-16:], by_norm[:16]])]
+
+
+def check_width(name: str, value: Any) -> int:
+    least, most = WIDTHS[name]
+    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)
