@@ -1,0 +1,170 @@
+"""Kernels that sum or multiply one function of each feature."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from . import checks
+from .form import Add, Form, Map, Op, Pair, Reduce
+from .normalization import SteadyPair
+from .vector import VectorKernel
+
+_TINY = float(np.finfo(float).tiny)  # in a denominator, it makes 0/0 = 0 and changes nothing else
+_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_BLOCK = 64  # rows of Y that stay in the processor's cache while X passes by
+
+
+@dataclass
+class HistogramIntersection(VectorKernel):
+    """Σ_d min(x_d, s_d), for x ≥ 0."""
+
+    non_negative = True
+
+    def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        return intersections(X, Y)
+
+    def diag(self, X: np.ndarray) -> np.ndarray:
+        return X.sum(axis=1)
+
+    def form(self, columns: tuple[int, ...]) -> Form:
+        return Reduce(Op.MINIMUM, columns)
+
+
+@dataclass
+class ChiSquare(VectorKernel):
+    """Σ_d 2 x_d s_d / (x_d + s_d), for x ≥ 0, with 0/0 = 0.
+
+    With `conditional`, it is 1 − 2 Σ_d (x_d − s_d)² / (x_d + s_d), only conditionally positive definite.
+    """
+
+    conditional: bool = False
+    non_negative = True
+
+    def check(self) -> None:
+        checks.one_of(self, "conditional", False, True)
+
+    def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        sums = _chi_square_sums(X, Y, bool(self.conditional))
+        return checks.finite(self, 1 - 2 * sums if self.conditional else sums)
+
+    def diag(self, X: np.ndarray) -> np.ndarray:
+        return np.ones(len(X)) if self.conditional else X.sum(axis=1)
+
+    def form(self, columns: tuple[int, ...]) -> Form:
+        if self.conditional:
+            return Add((Reduce(SteadyPair(_chi_square_distance, lowest=0.0), columns),), (-2.0,), 1.0)
+        return Reduce(Pair(_harmonic_mean, lowest=0.0), columns)
+
+
+@dataclass
+class ANOVA(VectorKernel):
+    """Σ_d exp(−γ (x_d − s_d)²) ** degree."""
+
+    gamma: float = 1.0
+    degree: int = 1
+
+    def check(self) -> None:
+        checks.number(self, "gamma", above=0)
+        checks.whole(self, "degree")
+
+    def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        K, bell = np.zeros((len(X), len(Y))), _Bell(self.gamma * self.degree)
+        features, step = np.ascontiguousarray(Y.T), max(1, 2**14 // max(1, len(Y)))
+        for start in range(0, len(X), step):
+            for x, s in zip(X[start : start + step].T, features, strict=True):
+                K[start : start + step] += bell(x[:, None], s)
+        return K
+
+    def diag(self, X: np.ndarray) -> np.ndarray:
+        return np.full(len(X), float(X.shape[1]))
+
+    def form(self, columns: tuple[int, ...]) -> Form:
+        return Reduce(SteadyPair(_Bell(self.gamma * self.degree)), columns)
+
+
+@dataclass
+class Spline(VectorKernel):
+    """The linear spline with infinitely many knots, for x ≥ 0.
+
+    Π_d [1 + a b + a b m − (a + b) m²/2 + m³/3], where a = x_d, b = s_d and m = min(a, b).
+    """
+
+    non_negative = True
+
+    def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        return checks.finite(self, _spline_products(X, Y))
+
+    def form(self, columns: tuple[int, ...]) -> Form:
+        return Map(np.exp, Reduce(Pair(_log_spline, lowest=0.0), columns))
+
+
+@dataclass(frozen=True)
+class _Bell:
+    gamma: float
+
+    def __call__(self, x: np.ndarray, s: np.ndarray, position: int = 0) -> np.ndarray:
+        return np.exp(-self.gamma * (x - s) ** 2)
+
+
+def _harmonic_mean(x: Any, s: Any, position: int = 0) -> Any:
+    return 2 * x * s / (x + s + _TINY)
+
+
+def _chi_square_distance(x: Any, s: Any, position: int = 0) -> Any:
+    return (x - s) ** 2 / (x + s + _TINY)
+
+
+def _spline(a: Any, b: Any) -> Any:
+    m = np.minimum(a, b)
+    return 1 + a * b + a * b * m - (a + b) * m * m / 2 + m * m * m * (1 / 3)
+
+
+def _log_spline(x: np.ndarray, s: np.ndarray, position: int = 0) -> np.ndarray:
+    return np.log(np.maximum(_spline(x, s), 1))  # no factor is below 1 where x ≥ 0
+
+
+_harmonic_mean_of, _chi_square_distance_of, _spline_of = map(
+    _compiled, (_harmonic_mean, _chi_square_distance, _spline)
+)
+
+
+@_compiled
+def intersections(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    """Σ_d min(x_d, y_d) for all pairs of rows."""
+    K = np.empty((len(X), len(Y)))
+    for start in range(0, len(Y), _BLOCK):
+        for i in range(len(X)):
+            for j in range(start, min(start + _BLOCK, len(Y))):
+                x, y, total = X[i], Y[j], 0.0
+                for d in range(len(x)):
+                    total += x[d] if x[d] < y[d] else y[d]
+                K[i, j] = total
+    return K
+
+
+@_compiled
+def _chi_square_sums(X: np.ndarray, Y: np.ndarray, conditional: bool) -> np.ndarray:
+    K = np.empty((len(X), len(Y)))
+    for start in range(0, len(Y), _BLOCK):
+        for i in range(len(X)):
+            for j in range(start, min(start + _BLOCK, len(Y))):
+                x, y, total = X[i], Y[j], 0.0
+                for d in range(len(x)):
+                    total += (
+                        _chi_square_distance_of(x[d], y[d]) if conditional else _harmonic_mean_of(x[d], y[d])
+                    )
+                K[i, j] = total
+    return K
+
+
+@_compiled
+def _spline_products(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    K, features = np.ones((len(X), len(Y))), np.ascontiguousarray(Y.T)
+    for i in range(len(X)):
+        for d in range(X.shape[1]):
+            row, x, y = K[i], X[i, d], features[d]
+            for j in range(len(y)):
+                row[j] *= _spline_of(x, y[j])
+    return K

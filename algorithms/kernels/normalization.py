@@ -1,0 +1,61 @@
+"""The form of a normalised kernel, in which k(x, x) and k(s, s) are reductions like any other."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .form import Add, Form, Map, Multiply, Op, Pair, Reduce, evaluate, nodes, reductions
+
+
+@dataclass(frozen=True)
+class SteadyPair(Pair):
+    """A pair function whose g(x, x) is the same for every x and every feature."""
+
+
+@dataclass(frozen=True)
+class _Alone:
+    """g(x, x) whatever s is, or g(s, s) whatever x is."""
+
+    g: Op | Pair
+    of_input: bool
+
+    def __call__(self, x: np.ndarray, s: np.ndarray, position: int) -> np.ndarray:
+        value = np.broadcast_arrays(x, s)[0 if self.of_input else 1]
+        return self.g(value, value, position)
+
+
+def inverse_root(diagonal: np.ndarray) -> np.ndarray:
+    """1/√d, and 0 where d is not positive."""
+    return 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+
+
+def normalized_form(form: Form) -> Form | None:
+    """form(x, s) / √(form(x, x) form(s, s)), or None if the diagonal is constant and not positive."""
+    if all(_steady(node) for node in reductions(form)):
+        zero = np.zeros(1)
+        diagonal = evaluate(form, lambda node: len(node.columns) * node.g(zero, zero, 0)).item()
+        return Add((form,), (1 / diagonal,)) if diagonal > 0 else None
+    scales = (Map(inverse_root, _diagonal(form, of_input), turns=(0.0,)) for of_input in (True, False))
+    return Multiply((form, *scales))
+
+
+def _steady(node: Reduce) -> bool:
+    return isinstance(node.g, SteadyPair) or node.g in (Op.SQUARED_DIFFERENCE, Op.ABSOLUTE_DIFFERENCE)
+
+
+def _diagonal(form: Form, of_input: bool) -> Form:
+    twin: dict[Form, Form] = {}
+    for node in nodes(form):
+        match node:
+            case Reduce(g=Pair() as g):
+                alone = Pair(_Alone(g, of_input), g.per_feature, g.discrete, g.lowest)
+                twin[node] = Reduce(alone, node.columns)
+            case Reduce():
+                twin[node] = Reduce(Pair(_Alone(node.g, of_input)), node.columns)
+            case Map():
+                twin[node] = replace(node, source=twin[node.source])
+            case Add():
+                twin[node] = replace(node, terms=tuple(twin[term] for term in node.terms))
+            case Multiply():
+                twin[node] = Multiply(tuple(twin[factor] for factor in node.factors))
+    return twin[form]

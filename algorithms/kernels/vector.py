@@ -1,0 +1,87 @@
+"""What kernels on rows of numbers share."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..inputs import feature_matrix
+from . import checks
+from .algebra import Composable
+
+_CACHED_VALUES = 2**14
+
+
+class VectorKernel(Composable):
+    """A kernel on rows of floats. A kernel of your own is a dataclass on this, with a `gram` method."""
+
+    non_negative: ClassVar[bool] = False
+
+    def check(self) -> None:
+        """Refuse parameters that are out of range."""
+
+    def samples(self, X: Any) -> np.ndarray:
+        self.check()
+        X = feature_matrix(X)
+        if self.non_negative and (X < 0).any():
+            row, column = np.argwhere(X < 0)[0]
+            raise ValueError(
+                f"Negative values in data: {type(self).__name__} needs features of at least 0, "
+                f"but row {row}, column {column} is {X[row, column]:g}"
+            )
+        return X
+
+
+class ProfileKernel(VectorKernel):
+    """profile(t), where t is one number for each pair, such as its product or its squared distance."""
+
+    def profile(self, t: np.ndarray, /) -> np.ndarray:
+        """The kernel's value at each t."""
+        raise NotImplementedError
+
+    def _apply(self, t: np.ndarray) -> np.ndarray:
+        """The profile of t in t's own memory, in pieces that stay in the processor's cache."""
+        flat = t.reshape(-1)
+        with np.errstate(over="ignore"):
+            for start in range(0, flat.size, _CACHED_VALUES):
+                piece = flat[start : start + _CACHED_VALUES]
+                piece[:] = checks.finite(self, self.profile(piece))
+        return flat.reshape(t.shape)
+
+
+class WithGamma(VectorKernel):
+    """A kernel whose `gamma` is a number, or a rule that `fitted` settles on the training data.
+
+    As in scikit-learn, "scale" is 1 / (features · variance of X), and "auto" is 1 / features.
+    """
+
+    gamma: float | str
+
+    def check(self) -> None:
+        if isinstance(self.gamma, str):
+            if self.gamma not in ("scale", "auto"):
+                raise ValueError(f"gamma must be a positive number, 'scale' or 'auto', not {self.gamma!r}")
+        else:
+            checks.number(self, "gamma", above=0)
+
+    def fitted(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
+        self.check()
+        gamma = self.gamma
+        if isinstance(gamma, str):
+            X = np.asarray(X)
+            variance = float(X.var()) if gamma == "scale" else None
+            gamma = (
+                1 / X.shape[1] if variance is None else self._scale(X.shape[1], variance) if variance else 1.0
+            )
+        return replace(self, gamma=gamma)  # pyright: ignore
+
+    def _scale(self, n_features: int, variance: float) -> float:
+        return 1 / (n_features * variance)
+
+    @property
+    def _gamma(self) -> float:
+        if isinstance(self.gamma, str):
+            raise ValueError(
+                f"gamma={self.gamma!r} depends on the data: give a number, or use kernel.fitted(X)"
+            )
+        return self.gamma
