@@ -8,7 +8,7 @@ from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2
 
 from ...silicon.fixed.integers import Span
-from ..pipeline import register, shape_of, span_of
+from ..pipeline import register, shape_of
 
 READ_LATENCY = 2
 
@@ -78,6 +78,12 @@ def check_fits(what: str, span: Span, shape: Shape) -> None:
     low, high = span_of(shape)
     if span.low < low or span.high > high:
         raise ValueError(f"{what} runs from {span.low} to {span.high}, and the core holds {low} to {high}")
+
+
+def span_of(shape: Shape) -> Span:
+    """Every value of a shape."""
+    low = -(1 << shape.width - 1) if shape.signed else 0
+    return Span(low, low + (1 << shape.width) - 1)
 
 
 def shape_for(values: Iterable[int]) -> Shape:

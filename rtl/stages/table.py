@@ -5,9 +5,9 @@ from amaranth.utils import ceil_log2
 
 from ...silicon.fixed.integers import Span
 from ...silicon.fixed.stages import Table
-from ..pipeline import delay, register, shape_of, span_of
+from ..pipeline import delay, register, shape_of
 from .multiplier import Multiplier
-from .settings import READ_LATENCY, Bank, Setting, narrowed, shape_for
+from .settings import READ_LATENCY, Bank, Setting, narrowed, shape_for, span_of
 
 MIN_RELOADABLE_SEGMENTS = 512
 MIN_RELOADABLE_FRACTION_BITS = 17
@@ -25,7 +25,8 @@ class TablePlan:
                 shape_for([*span_of(source), table.low, table.high, table.origin]).width + 1
             )
             self._distance = unsigned(self._position.width)
-            self._base, self._slope = output, signed(output.width + 1)
+            self._base = output
+            self._slope = signed(max(output.width, int(abs(table.slopes).max()).bit_length() + 1) + 1)
         else:
             self._depth, self._fraction_bits = len(table.bases), table.fraction_bits
             self._position = shape_for([table.low, table.high, table.origin])
