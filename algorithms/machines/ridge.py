@@ -1,0 +1,83 @@
+"""Kernel ridge regression."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, lstsq
+from sklearn.base import MultiOutputMixin
+
+from ..kernels import Kernel, checks
+from ..readouts import Value
+from .base import KernelRegressor, sample_weights, targets
+
+
+class KernelRidge(MultiOutputMixin, KernelRegressor):
+    """Minimises Σ weight_i (y_i − f(x_i))² + alpha ‖w‖², for one target or a column of y each.
+
+    `fit_intercept` adds a bias that is not penalised, which conditionally definite kernels need.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | str = "linear",
+        *,
+        alpha: float = 1.0,
+        fit_intercept: bool = False,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+    ) -> None:
+        self.kernel = kernel
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on samples X with targets y, of shape (n,) or (n, targets)."""
+        checks.number(self, "alpha", least=0)
+        y = targets(self, y)
+        samples = self._fit_samples(X, y)
+        weights, Y = sample_weights(sample_weight, len(y)), y.reshape(len(y), -1)
+        share, root = weights / weights.sum(), np.sqrt(weights)[:, None]
+
+        system = self.kernel_.gram(samples, samples)
+        mean_row, mean_target = np.zeros(len(Y)), np.zeros(Y.shape[1])
+        if self.fit_intercept:
+            mean_row, mean_target = share @ system, share @ Y
+            system -= mean_row
+            system -= (mean_row - mean_row @ share)[:, None]
+            # The constant direction is now null and the targets avoid it, so any eigenvalue will do for it.
+            system += system.diagonal().mean() / len(Y)
+        system *= root
+        system *= root.T
+        system[np.diag_indices(len(Y))] += self.alpha
+        coef = root * self._solve(system, root * (Y - mean_target))
+        if self.fit_intercept:
+            coef -= np.outer(share, coef.sum(axis=0))
+
+        bias = mean_target - mean_row @ coef
+        self.dual_coef_, self.intercept_ = coef.reshape(y.shape), bias if y.ndim == 2 else bias[0]
+        self._keep(samples[weights > 0], coef[weights > 0], bias, Value())
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The value at each sample, shaped as y was."""
+        return super().predict(X).reshape(-1, *self.dual_coef_.shape[1:])
+
+    def _solve(self, system: np.ndarray, right: np.ndarray) -> np.ndarray:
+        try:
+            return cho_solve(cho_factor(system), right)
+        except LinAlgError:
+            advice = (
+                ""
+                if self.fit_intercept
+                else ", or set fit_intercept=True for a conditionally definite kernel"
+            )
+            warnings.warn(
+                f"K + alpha I is singular or indefinite, so the fit may be no minimum: raise alpha{advice}",
+                stacklevel=3,
+            )
+            return lstsq(system, right, cond=len(system) * np.finfo(float).eps)[0]

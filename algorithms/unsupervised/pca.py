@@ -1,0 +1,63 @@
+"""Kernel principal component analysis."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from ..kernels import Kernel, checks
+from ..machines.base import KernelMachine
+from ..readouts import Value
+from .spectrum import Spectrum
+
+
+class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelMachine):
+    """Projects on the directions of most variance in feature space. The linear kernel gives plain PCA.
+
+    With `scale_invariant`, the unit eigenvectors are divided by the first eigenvalue, and not each by the
+    root of its own. Under the triangular kernel, scaling, rotating or moving the data then changes nothing.
+
+    Each eigenvector's largest entry is positive. `n_components=None` keeps all of positive eigenvalue;
+    components that are asked for beyond those are zero.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        kernel: Kernel | str = "linear",
+        scale_invariant: bool = False,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+    ) -> None:
+        self.n_components = n_components
+        self.kernel = kernel
+        self.scale_invariant = scale_invariant
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the components of samples X. Only a kernel that is fitted on labels looks at y."""
+        if self.n_components is not None:
+            checks.whole(self, "n_components")
+        samples = self._fit_samples(X, None if y is None else np.asarray(y)).copy()
+        spectrum = Spectrum.of(self.kernel_.gram(samples, samples), self.n_components)
+        values, vectors = spectrum.values, spectrum.vectors
+        if not len(values):
+            raise ValueError(
+                f"X has no variance under this kernel, so no components (n_samples={len(samples)})"
+            )
+        self._n_features_out = self.n_components or len(values)
+        missing = (0, self._n_features_out - len(values))
+        coef = np.pad(vectors / (values[0] if self.scale_invariant else np.sqrt(values)), ((0, 0), missing))
+        self.eigenvalues_, self.eigenvectors_ = np.pad(values, missing), np.pad(vectors, ((0, 0), missing))
+        self.explained_variance_ratio_ = self.eigenvalues_ / max(spectrum.total, values.sum())
+        # The coefficients of a component sum to zero, so centring leaves only this bias.
+        self._keep(samples, coef, -spectrum.mean @ coef, Value())
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The projections: shape (n, components)."""
+        return self.to_expansion().scores(self._samples(X))

@@ -1,0 +1,52 @@
+"""How well distance between descriptors retrieves samples of the same class."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
+
+from ..expansion import blocks
+from ..inputs import feature_matrix
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Retrieval:
+    """The mean `precision` of the queries at each level of `recall`, and its mean over all relevant items."""
+
+    recall: np.ndarray
+    precision: np.ndarray
+    mean_average_precision: float
+
+    def __repr__(self) -> str:
+        levels = "".join(f"{value:7.2f}" for value in self.recall)
+        values = "".join(f"{value:7.3f}" for value in self.precision)
+        return (
+            f"recall   {levels}\nprecision{values}\nmean average precision {self.mean_average_precision:.3f}"
+        )
+
+
+def precision_recall(descriptors: Any, labels: Any, *, levels: int = 10) -> Retrieval:
+    """Let each sample query all the others, nearest first; those with its label are relevant.
+
+    Precision is taken where recall first reaches 1/levels, 2/levels, … 1. Items at equal distance arrive
+    together, so the order of the rows does not matter. A sample that is alone in its class is no query.
+    """
+    descriptors, labels = feature_matrix(descriptors), np.asarray(labels)
+    if labels.shape != (len(descriptors),):
+        raise ValueError(f"{len(descriptors)} descriptors need as many labels, not shape {labels.shape}")
+    if levels < 1:
+        raise ValueError(f"levels must be at least 1, not {levels}")
+    steps, curves, averages = np.arange(1, levels + 1), [], []
+    for rows in blocks(len(labels), len(labels)):
+        for query, distances in enumerate(cdist(descriptors[rows], descriptors), start=rows.start):
+            ranks = rankdata(np.delete(distances, query), "max")
+            found = np.sort(ranks[np.delete(labels, query) == labels[query]])
+            if len(found):
+                precision = found.searchsorted(found, "right") / found
+                curves.append(precision[(steps * len(found) - 1) // levels])
+                averages.append(precision.mean())
+    if not curves:
+        raise ValueError("no two samples share a label, so there is nothing to retrieve")
+    return Retrieval(steps / levels, np.mean(curves, axis=0), float(np.mean(averages)))
