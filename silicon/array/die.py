@@ -1,0 +1,56 @@
+"""One fabricated instance of a chip design."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .array import Array
+from .chip import Chip
+from .draws import derive
+from .operands import Operands
+from .ranges import ranges_for
+from .schedule import whole_number
+
+if TYPE_CHECKING:
+    from ..fixed.machine import FixedMachine
+    from .deployed import Deployment
+
+
+@dataclass(frozen=True)
+class Die:
+    """Die number `index` of lot `seed`. Its static errors follow from those, and from each cell's place."""
+
+    chip: Chip
+    seed: int = 0
+    index: int = 0
+
+    def __post_init__(self) -> None:
+        whole_number("seed", self.seed)
+        whole_number("index", self.index)
+
+    def program(
+        self,
+        W: Any,
+        weight_bits: int,
+        input_bits: int,
+        signed: bool = False,
+        calibrate: Any = None,
+        slot: int = 0,
+    ) -> Array:
+        """Store the integer matrix W (rows, inputs). With `signed`, both operands may be negative.
+
+        A calibrated ADC range needs `calibrate`: input vectors, or the `ranges` that another die of this
+        design found for W. Matrices in different slots lie in different arrays, with errors of their own.
+        """
+        operands = Operands.of(self.chip, W, weight_bits, input_bits, signed)
+        return Array(self.chip, self._key(slot), operands, ranges_for(self.chip, operands, calibrate))
+
+    def deploy(self, fixed: "FixedMachine", X: Any = None) -> "Deployment":
+        """Run a FixedMachine's reductions on this die. Raw inputs X calibrate the ADC's range."""
+        from .deployed import Deployment
+
+        return Deployment(self, fixed, X)
+
+    def _key(self, slot: int) -> np.ndarray:
+        return derive(self.seed, self.index, whole_number("slot", slot))

@@ -1,0 +1,75 @@
+"""Integer matrices and vectors, as the unsigned values that the array stores and applies."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .draws import Kind, derive
+from .schedule import MAX_OPERAND_BITS, Schedule, whole_number
+
+if TYPE_CHECKING:
+    from .chip import Chip
+
+
+def modulation(chip: "Chip", width: int, input_bits: int) -> np.ndarray:
+    """What stochastic modulation adds to each input: uniform, fixed by the design, and never overflowing."""
+    choices = 2**input_bits * (2**chip.input.modulation_bits - 1) + 1
+    return (derive(Kind.MODULATION, np.arange(width)) % choices).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Operands:
+    """A matrix as a design stores it, and the rule by which it applies vectors. No die is needed for this."""
+
+    weights: np.ndarray
+    weight_bits: int
+    input_bits: int
+    signed: bool
+    modulation: np.ndarray
+    schedule: Schedule
+
+    @classmethod
+    def of(cls, chip: "Chip", W: Any, weight_bits: int, input_bits: int, signed: bool = False) -> "Operands":
+        weight_bits = whole_number("weight_bits", weight_bits, 1, MAX_OPERAND_BITS)
+        schedule, weights = chip.schedule(input_bits), _unsigned("W", W, "weight_bits", weight_bits, signed)
+        if not weights.size:
+            raise ValueError(f"W is empty: it has shape {weights.shape}")
+        added = modulation(chip, weights.shape[1], int(input_bits))
+        return cls(weights, weight_bits, int(input_bits), bool(signed), added, schedule)
+
+    @property
+    def weight_offset(self) -> int:
+        return self.signed << self.weight_bits - 1
+
+    @property
+    def input_offsets(self) -> np.ndarray:
+        return self.modulation + (self.signed << self.input_bits - 1)
+
+    def applied(self, V: Any) -> np.ndarray:
+        """V + `input_offsets`, checked."""
+        V = _unsigned("V", V, "input_bits", self.input_bits, self.signed)
+        if V.shape[1] != self.weights.shape[1]:
+            raise ValueError(f"V has {V.shape[1]} inputs in a vector, but W has {self.weights.shape[1]}")
+        return V + self.modulation.astype(np.uint32) if self.modulation.any() else V
+
+
+def _unsigned(name: str, values: Any, width_name: str, bits: int, signed: bool) -> np.ndarray:
+    """A copy in the narrowest unsigned dtype, raised by half its range if signed."""
+    values = np.asarray(values)
+    if values.ndim != 2 or values.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be a matrix of integers, not {values.dtype} of shape {values.shape}")
+    low = -(2 ** (bits - 1)) if signed else 0
+    high = low + 2**bits - 1
+    whole = values.dtype.kind != "f" or (values == np.floor(values)).all()
+    if values.size and not (whole and low <= values.min().item() and values.max().item() <= high):
+        row, column = np.argwhere(~np.isin(values, np.arange(low, high + 1)))[0]
+        raise ValueError(
+            f"{name}[{row}, {column}] is {values[row, column]}, but {width_name} = {bits} with "
+            f"signed = {bool(signed)} allows whole numbers from {low} to {high}"
+        )
+    dtype = np.uint8 if bits <= 8 else np.uint16
+    result = (values.astype(np.int32) if values.dtype.kind == "f" else values).astype(dtype, order="C")
+    if signed:
+        result += dtype(-low)
+    return result

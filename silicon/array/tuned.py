@@ -1,0 +1,137 @@
+"""Runs the tuned kernel: batches of vectors, on as many threads as Numba is set to use."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+import numpy as np
+
+from . import kernel
+from .circuit import Circuit
+from .lanes import LANES
+from .layout import lay_out
+from .recombination import Recombination
+
+T = TypeVar("T")
+
+_BATCH_CYCLES = 1024
+"""Enough cycles to pay for a block's tables, and few enough for its sums to stay in cache."""
+_BATCH_BYTES = 2**24
+
+
+class Tuned:
+    """A circuit, ready to run."""
+
+    def __init__(self, circuit: Circuit, recombination: Recombination | None = None) -> None:
+        self.circuit, self.recombination = circuit, recombination
+        self.layout, self.constants = lay_out(circuit)
+        self.used = self.layout.line >= 0
+        row, plane = np.divmod(np.maximum(self.layout.line, 0), circuit.weight_bits)
+        steps = np.zeros((len(row), LANES, 1, 1))
+        if recombination is not None:
+            steps = recombination.steps[row % len(recombination.steps), :, plane] * self.used[..., None, None]
+            if circuit.tiles * self.constants.top >= 2**32:  # codes cannot be added up over so many tiles
+                steps = np.broadcast_to(steps, (*row.shape, circuit.tiles, steps.shape[-1]))
+        steps = np.ascontiguousarray(np.moveaxis(steps, 1, -1), np.uint32)
+        self.digital = kernel.Digital(steps, circuit.schedule.shifts, row.astype(np.uint32), plane)
+
+    def products(self, applied: np.ndarray, first: int, stream: int, count: bool) -> tuple[np.ndarray, int]:
+        """The recombined products, and with `count`, how many conversions clipped."""
+        digital = self.recombination
+        assert digital is not None
+        products = np.empty((len(applied), len(self.circuit.weights)), np.int64)
+
+        def run(batch: slice) -> int:
+            out = products[batch]
+            out[:] = digital.offsets
+            if digital.input_gain:
+                out += digital.input_gain * applied[batch].sum(axis=1, dtype=np.int64)[:, None]
+            clipped = self._run(
+                applied[batch], first + batch.start, stream, products=out, count=count
+            ).clipped
+            if digital.fraction_bits:
+                out >>= digital.fraction_bits
+            return int(clipped.sum(axis=1, dtype=np.int64)[self.used].sum()) if count else 0
+
+        return products, sum(self._in_batches(run, len(applied), 0))
+
+    def codes(self, applied: np.ndarray, first: int, stream: int) -> np.ndarray:
+        """Every ADC code: (vectors, rows, tiles, weight_bits, conversions)."""
+        circuit = self.circuit
+        rows, planes, conversions = len(circuit.weights), circuit.weight_bits, circuit.schedule.conversions
+        result = np.empty((len(applied), rows, circuit.tiles, planes, conversions), np.uint16)
+
+        def run(batch: slice) -> None:
+            codes = self._run(applied[batch], first + batch.start, stream, codes=True).codes
+            by_line = np.moveaxis(codes, -1, 1)[self.used]
+            result[batch] = by_line.reshape(rows, planes, *by_line.shape[1:]).transpose(3, 0, 2, 1, 4)
+
+        self._in_batches(run, len(applied), 4 * self.used.size)
+        return result
+
+    def extremes(self, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and the highest code of each (weight plane, conversion)."""
+
+        def run(batch: slice) -> list[np.ndarray]:
+            codes = self._run(applied[batch], batch.start, 0, codes=True).codes
+            return [np.moveaxis(end, -1, 1)[self.used] for end in (codes.min((1, 2)), codes.max((1, 2)))]
+
+        ends = np.array(self._in_batches(run, len(applied), 2 * self.used.size))
+        ends = ends.reshape(-1, self.circuit.weight_bits, self.circuit.schedule.conversions)
+        return ends.min(axis=0).astype(float), ends.max(axis=0).astype(float)
+
+    def _in_batches(self, run: Callable[[slice], T], vectors: int, output_bytes: int) -> list[T]:
+        """`output_bytes` is what `run` needs for each tile and cycle, beyond the kernel's inputs."""
+        circuit, threads = self.circuit, numba.get_num_threads()
+        each = output_bytes + 3 * self.layout.stored.shape[2] + 100
+        each += 12 * (circuit.stack + LANES) * circuit.chip.array.reference_row
+        cycles = min(_BATCH_CYCLES, _BATCH_BYTES // (each * circuit.tiles))
+        rounds = -(-vectors // (max(cycles // circuit.schedule.array_cycles, 1) * threads))
+        size = max(-(-vectors // max(rounds * threads, 1)), 1)
+        batches = [slice(start, start + size) for start in range(0, vectors, size)]
+        if threads == 1 or vectors * circuit.schedule.array_cycles * self.used.size * circuit.tiles < 2**18:
+            return list(map(run, batches))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(run, batches))
+
+    def _run(
+        self,
+        applied: np.ndarray,
+        first: int,
+        stream: int,
+        products: np.ndarray | None = None,
+        codes: bool = False,
+        count: bool = False,
+    ) -> kernel.Outputs:
+        circuit, (blocks, tiles, columns, _) = self.circuit, self.layout.stored.shape
+        planes = circuit.schedule.slice(applied)
+        bits = np.zeros((tiles, *planes.shape[:2], columns), np.uint8)
+        for tile in range(tiles):
+            part = planes[..., circuit.columns(tile)]
+            bits[tile, ..., : part.shape[-1]] = part
+        # One multiplication gathers the low bits of four bytes in the top one.
+        patterns = (bits.view("<u4") * (0x01020408 * kernel.PATTERN_SCALE) >> 24).astype(np.uint8)
+
+        sums = (len(applied), circuit.schedule.conversions, LANES)
+        work = kernel.Work(
+            _aligned((4 * columns, LANES), np.uint8),
+            _aligned((4 * columns, LANES), np.int16),
+            _aligned(sums, np.int32),
+            _aligned((LANES,), np.int64),
+        )
+        out = kernel.Outputs(
+            np.empty((0, 0), np.int64) if products is None else products,
+            np.empty((blocks * codes, tiles, *sums), np.uint16),
+            np.zeros((blocks * count, tiles, LANES), np.int32),
+        )
+        drive = circuit.drive(planes, first, stream)
+        kernel.run(self.layout, self.constants, drive, patterns, self.digital, work, out)
+        return out
+
+
+def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no look-up touches one more than it must."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
