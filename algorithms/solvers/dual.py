@@ -46,7 +46,7 @@ def solve(
     beta = np.zeros(n) if start is None else np.array(start, float)
     F = np.zeros(n)
     gram.add_product(F[None], np.arange(n), beta[None])
-    up, down, _ = smo.shapes(potential, beta)
+    up, down, curvature = smo.shapes(potential, beta)
     limit, steps = step_limit(max_iter, n), 0
     largest, rows = min(LARGEST_SET, gram.capacity), np.empty(0, np.int64)
 
@@ -58,7 +58,8 @@ def solve(
             break
         half = min(max(_FEWEST_NEW, np.count_nonzero(beta) // 2), max(2, largest // 2)) // 2
         new = np.concatenate([least(cost, half, below=gain.max()), least(-gain, half, below=-cost.min())])
-        rows = working_set(new, rows[up[rows] == down[rows]], largest)
+        free = rows[up[rows] == down[rows]]
+        rows = working_set(new, free[np.argsort(curvature[free], kind="stable")], largest)
         part, moved = potential.at(rows), beta[rows]
         budget = min(limit - steps, 1000 * len(rows))
         goal = max(tol / 2, violation / 10)
@@ -69,7 +70,7 @@ def solve(
             break
         steps += taken
         beta[rows] = moved
-        up[rows], down[rows], _ = smo.shapes(part, moved)
+        up[rows], down[rows], curvature[rows] = smo.shapes(part, moved)
 
     objective = beta @ F / 2 + potential.total(beta)
     return Solution(beta, _bias(cost, gain), objective, steps, violation, violation <= tol)

@@ -71,6 +71,35 @@ def _entropic_step(
 
 
 @compiled
+def _weightiest(
+    F: np.ndarray,
+    up: np.ndarray,
+    down: np.ndarray,
+    diagonal: np.ndarray,
+    curvature: np.ndarray,
+    tol: float,
+    i: int,
+) -> tuple[int, bool]:
+    """The violator that promises most against the weighted mean slope, and whether it should rise.
+
+    Under the entropy, the worst violators have probabilities near 0 or 1, and can hardly move. Starting each
+    step from one of those would take a hundred times as many steps. If there is no mean, `i` rises.
+    """
+    total, weights = 0.0, 0.0
+    for k in range(len(F)):
+        if up[k] == down[k]:
+            weight = 1 / (abs(diagonal[k]) + curvature[k])
+            total, weights = total + weight * (F[k] + up[k]), weights + weight
+    level, best, rises = total / weights, 0.0, True
+    for k in range(len(F) if weights else 0):
+        below, above = level - F[k] - up[k], F[k] + down[k] - level
+        gain = max(below, above)
+        if gain > tol / 2 and gain * gain > best * (abs(diagonal[k]) + curvature[k]):
+            i, best, rises = k, gain * gain / (abs(diagonal[k]) + curvature[k]), below > above
+    return i, rises
+
+
+@compiled
 def optimise(
     store: np.ndarray,
     slots: np.ndarray,
@@ -97,22 +126,28 @@ def optimise(
             best_gain = max(best_gain, F[k] + down[k])
         if not best_gain - cost > tol:
             return steps
-        Ki = _gathered_row(K, gathered, store, slots, rows, i)
-        own = diagonal[i] + curvature[i]
+        first, rises = i, True
+        if phi.entropic:
+            first, rises = _weightiest(F, up, down, diagonal, curvature, tol, i)
+        row = _gathered_row(K, gathered, store, slots, rows, first)
+        sign, others = (1.0, down) if rises else (-1.0, up)
+        level, own = F[first] + (up[first] if rises else down[first]), diagonal[first] + curvature[first]
         for k in range(size):
-            gain = max(F[k] + down[k] - cost, 0.0)
-            merit[k] = gain * gain / max(own + diagonal[k] + curvature[k] - 2 * Ki[k], FLAT)
-        j, best = 0, 0.0
+            gain = max(sign * (F[k] + others[k] - level), 0.0)
+            merit[k] = gain * gain / max(own + diagonal[k] + curvature[k] - 2 * row[k], FLAT)
+        second, best = 0, -1.0
         for k in range(size):
             if merit[k] > best:
-                j, best = k, merit[k]
-        Kj = _gathered_row(K, gathered, store, slots, rows, j)
+                second, best = k, merit[k]
+        _gathered_row(K, gathered, store, slots, rows, second)
+        i, j = (first, second) if rises else (second, first)
+        Ki, Kj = K[i], K[j]
 
         # A step ends at the next bound or kink, and lands on it exactly.
         ceiling = 0.0 if beta[i] < 0 < phi.kink else phi.upper[i]
         floor = 0.0 if beta[j] > 0 and phi.kink > 0 else phi.lower[j]
         room = min(ceiling - beta[i], beta[j] - floor)
-        gain = F[j] + down[j] - cost
+        gain = (F[j] + down[j]) - (F[i] + up[i])
         eta = max(diagonal[i] + diagonal[j] - 2 * Ki[j] + phi.quadratic[i] + phi.quadratic[j], FLAT)
         step = _entropic_step(phi, beta, i, j, gain, eta, room) if phi.entropic else min(gain / eta, room)
         raised = ceiling if step >= ceiling - beta[i] else min(beta[i] + step, ceiling)
