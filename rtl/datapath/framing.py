@@ -1,0 +1,85 @@
+"""The output stream: one packet a vector."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream
+
+from ..pipeline import ceil_div, count, split, tokens
+from ..plan import Plan
+from ..readouts import Readout
+from .streams import QUEUE_LATENCY, queue, send
+
+
+def frame_scores(
+    m: Module,
+    axis: Any,
+    scores: stream.Interface,
+    n_scores: int,
+    readout: Readout | None,
+    *,
+    start: Value,
+    error: Value,
+    show_scores: bool = True,
+) -> Value:
+    """Send a vector's scores, then its read-out's results, and give a pulse with the packet's last beat.
+
+    `start` and `error` describe the vector whose packet is being sent. The caller adds `readout` as a submodule.
+    """
+    if readout is None:
+        _, last = count(m, n_scores - 1, scores.valid & scores.ready, "score")
+        m.d.comb += scores.ready.eq(
+            send(m, axis, data=scores.payload, last=last, user=error, valid=scores.valid)
+        )
+        return scores.valid & scores.ready & last
+    into, results, ready = readout.scores, readout.results, Signal()
+    data, valid, passes = results.payload.value, results.valid, 1
+    if show_scores:
+        data, valid, passes = Mux(into.ready, scores.payload, data), valid | into.ready & scores.valid, ready
+    m.d.comb += [
+        ready.eq(
+            send(m, axis, data=data, last=results.valid & results.payload.last, user=error, valid=valid)
+        ),
+        into.payload.score.eq(scores.payload),
+        into.payload.start.eq(start),
+        into.payload.skip.eq(error),
+        into.valid.eq(scores.valid & passes),
+        scores.ready.eq(into.ready & passes),
+        results.ready.eq(ready),
+    ]
+    return results.valid & ready & results.payload.last
+
+
+def frame_kernel_values(
+    m: Module,
+    axis: Any,
+    plan: Plan,
+    values: list[Value],
+    valid: Value,
+    *,
+    latency: int,
+    block_end: Value,
+    last_beat: Value | int,
+    last_value_beat: Value | int,
+    error: Value,
+) -> tuple[Value, Value]:
+    """Send kernel values, which come `latency` after their beat, and drop the beats that only fill a block.
+
+    Gives the pulse at a packet's last beat, and the permit for the sequencer to begin another block.
+    """
+    blocks = ceil_div(latency + QUEUE_LATENCY + 2, plan.steps) + 2
+    beats = queue(m, Cat(values), valid, blocks * plan.rows_per_channel)
+    popped, padding = beats.valid & beats.ready, Signal()
+    _, block_left = count(m, plan.rows_per_channel - 1, popped, "block_beat")
+    _, vector_left = count(m, last_beat, popped, "beat")
+    _, last = count(m, last_value_beat, popped & ~padding, "value_beat")
+    with m.If(popped):
+        m.d.sync += padding.eq((padding | last) & ~vector_left)
+    fields = [Signal(len(axis.tdata) // len(values), name="field") for _ in values]
+    m.d.comb += [
+        field.eq(value) for field, value in zip(fields, split(beats.payload, values[0].shape()), strict=True)
+    ]
+    m.d.comb += beats.ready.eq(
+        send(m, axis, data=Cat(fields), last=last, user=error, valid=beats.valid & ~padding)
+    )
+    return popped & last & ~padding, tokens(m, popped & block_left, block_end, blocks, init=blocks).available

@@ -1,0 +1,47 @@
+"""AXI4-Stream ports, and the two buffers that stand between free-running pipelines and back-pressure."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib.wiring import In, Out
+
+from ..pipeline import power_of_two
+
+QUEUE_LATENCY = 2
+
+
+def axi_stream(bits: int, user: bool = True) -> wiring.Signature:
+    members = {"tdata": Out(bits), "tvalid": Out(1), "tready": In(1), "tlast": Out(1)}
+    return wiring.Signature(members | ({"tuser": Out(1)} if user else {}))
+
+
+def bus_bits(bits: int, at_least: int = 8) -> int:
+    """The width of a field on a bus: a power of two, as DMA engines and C types want it."""
+    return max(power_of_two(bits), at_least)
+
+
+def queue(m: Module, value: Value, valid: Value, depth: int) -> stream.Interface:
+    """A stream of the valid values, QUEUE_LATENCY cycles on. The producer must count its own room."""
+    m.submodules.queue = fifo = SyncFIFOBuffered(width=len(value), depth=max(depth, 3))
+    out = stream.Signature(value.shape()).create(path=("queued",))
+    m.d.comb += [fifo.w_data.eq(value), fifo.w_en.eq(valid), fifo.r_en.eq(out.ready)]
+    m.d.comb += [out.payload.eq(fifo.r_data), out.valid.eq(fifo.r_rdy)]
+    return out
+
+
+def send(m: Module, axis: Any, *, data: Value, last: Value, user: Value, valid: Value) -> Value:
+    """Drive `axis` from registers, a cycle on, and give a `ready` that is a register too (a skid buffer)."""
+    beat = Cat(data, last, user)
+    front, spare = (Signal(len(beat), reset_less=True, name=name) for name in ("front", "spare"))
+    ready = Signal(init=1)
+    with m.If(ready):
+        m.d.sync += spare.eq(beat)
+    with m.If(axis.tready | ~axis.tvalid):
+        m.d.sync += [front.eq(Mux(ready, beat, spare)), axis.tvalid.eq(valid | ~ready), ready.eq(1)]
+    with m.Elif(valid):
+        m.d.sync += ready.eq(0)
+    word = front[:-2].as_signed() if data.shape().signed else front[:-2]
+    m.d.comb += [axis.tdata.eq(word), axis.tlast.eq(front[-2]), axis.tuser.eq(front[-1])]
+    return ready

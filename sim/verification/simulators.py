@@ -1,0 +1,86 @@
+"""Compiling and running a Verilog testbench with Verilator or Icarus."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from ...algorithms.progress import track
+
+PROGRAMS = {"verilator": ("verilator", "make", "g++"), "icarus": ("iverilog", "vvp"), "amaranth": ()}
+
+
+def find_simulator(name: str | None = None) -> str:
+    """`name` if it can run here, or without one the quickest that can."""
+    if name is None:
+        return next(name for name, programs in PROGRAMS.items() if all(map(shutil.which, programs)))
+    if name not in PROGRAMS:
+        raise ValueError(f"simulator must be one of {', '.join(PROGRAMS)}, not {name!r}")
+    if missing := [program for program in PROGRAMS[name] if shutil.which(program) is None]:
+        raise ValueError(f"the simulator {name} needs {' and '.join(missing)}, which is not on PATH")
+    return name
+
+
+def compile_testbench(
+    folder: Path, sources: Sequence[str], top: str, simulator: str, flags: Sequence[str] = ()
+) -> list[str]:
+    """Build in the scratch `folder`, and give the command that runs the testbench there.
+
+    For Verilator, `top` must take its clock as the input `clk` when KERNSIL_EXTERNAL_CLOCK is defined.
+    """
+    if simulator == "icarus":
+        build, run = (
+            ["iverilog", "-g2005", *flags, "-s", top, "-o", "bench", *sources],
+            ["vvp", "-n", "bench"],
+        )
+    else:
+        (folder / "clock.cpp").write_bytes((files(__package__) / "clock.cpp").read_bytes())
+        build = [
+            "verilator",
+            "--cc",
+            "--exe",
+            "--build",
+            "-j",
+            str(os.cpu_count() or 1),
+            "--prefix",
+            "Vbench",
+        ]
+        build += ["-O3", "-Wno-fatal", "-Wno-lint", "-DKERNSIL_EXTERNAL_CLOCK", "--top-module", top]
+        build += ["-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0", *flags, *sources, "clock.cpp"]
+        run = [str(folder.resolve() / "obj_dir" / "Vbench")]
+    for command in track([build], f"Compiling with {simulator}"):
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if done.returncode:
+            lines = (done.stderr + done.stdout).splitlines() or [f"exit status {done.returncode}"]
+            cause = next((line for line in lines if "error" in line.lower()), lines[0])
+            raise ValueError(f"{simulator} cannot compile {' and '.join(sources)}: {cause}")
+    return run
+
+
+def output_lines(folder: Path, command: Sequence[str]) -> Iterator[str]:
+    """What a simulation prints, as it prints it."""
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as run:
+        assert run.stdout is not None
+        try:
+            yield from run.stdout
+        except BaseException:
+            run.kill()
+            raise
+
+
+def run_testbench(
+    folder: Path,
+    sources: Sequence[str],
+    top: str,
+    simulator: str,
+    plusargs: Sequence[str] = (),
+    flags: Sequence[str] = (),
+) -> str:
+    """Compile and run in the scratch `folder`, and give all that was printed."""
+    return "".join(
+        output_lines(folder, [*compile_testbench(folder, sources, top, simulator, flags), *plusargs])
+    )
