@@ -13,7 +13,7 @@ from .text import MAX_FEATURES, naming, read_lines
 
 @dataclass(frozen=True)
 class Ranges:
-    """A (gain, offset) for each feature index that the file lists, and for the target if it has a `y` section."""
+    """A (gain, offset) for each feature index that is listed, and for the target of a `y` section."""
 
     features: dict[int, tuple[float, float]] | None
     target: tuple[float, float] | None

@@ -66,7 +66,7 @@ def _kernel(kernel: Kernel) -> Header:
 
 
 def _outputs(model: Expansion) -> tuple[str, Header, np.ndarray, np.ndarray]:
-    """The machine's type, its header, the support vectors to list (some more than once), and their coefficients."""
+    """The type, the header, the support vectors to list (some more than once) and their coefficients."""
     if isinstance(model.readout, Value) and model.n_scores == 1:
         return "epsilon_svr", {"rho": -model.bias}, np.arange(model.n_support), model.coef
     if not isinstance(model.readout, Sign | Vote | Argmax):

@@ -54,7 +54,7 @@ class _Terms:
 
 
 def process_kernel(kernel: Any) -> tuple[Kernel, float, float, Scaling | None]:
-    """A Gaussian process's kernel between new and training points, as factor · k(scaling(x), ·) + constant."""
+    """The kernel between new and training points, as factor · k(scaling(x), ·) + constant."""
     scales = [value for name, value in kernel.get_params().items() if name.endswith("length_scale")]
     lengths = next((np.asarray(scale, float) for scale in scales if np.size(scale) > 1), None)
     scaling = None if lengths is None else Scaling(1 / lengths, np.zeros_like(lengths))

@@ -51,7 +51,7 @@ def _classifier(model: Any) -> Expansion:
         return _dual(model, readout=Sign(), classes=model.classes_)
     if model.break_ties:
         raise ValueError(
-            f"{type(model).__name__} with break_ties=True cannot be mapped: a tied vote goes to the first class"
+            f"{type(model).__name__} with break_ties=True cannot be mapped: ties go to the first class"
         )
     return _dual(model, readout=Vote(), classes=model.classes_, groups=Groups.one_vs_one(model.n_support_))
 

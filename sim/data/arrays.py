@@ -1,0 +1,64 @@
+"""NumPy's `.npz`: the arrays X and y, and perhaps `feature_names`."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ...algorithms.files import check_npz_size
+from ...algorithms.inputs import feature_matrix
+from ...algorithms.interchange.libsvm_rows import index_span
+from ...algorithms.interchange.text import check_size
+from .dataset import Dataset, Wanted
+from .labels import labels_of
+from .layout import Layout
+from .numbers import TEXT, floats
+
+
+def read_arrays(path: Path, part: str | None, layout: Layout, wanted: Wanted) -> Dataset:
+    """X and y, or X_`part` and y_`part`. Images and other samples with several axes are laid flat."""
+    layout.only("an .npz file", "label", "features")
+    with path.open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                check_npz_size(arrays.zip)
+                return _dataset(arrays, "" if part is None else f"_{part}", layout, wanted)
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise ValueError(f"it is truncated, damaged or not an .npz file ({error})") from error
+
+
+def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: Layout, wanted: Wanted) -> Dataset:
+    def key(name: str, hint: str) -> str:
+        if found := [known for known in arrays if known.lower() == name.lower()]:
+            return name if name in found else found[0]
+        raise ValueError(f"it has no array {name}, only {', '.join(list(arrays)[:10]) or 'nothing'}: {hint}")
+
+    X = arrays[key(f"X{suffix}", "FILE.npz:test reads X_test and y_test")]
+    if X.dtype.kind not in "biuf" or X.ndim < 2 or not X.size:
+        raise ValueError(
+            f"X must be numbers with one row for each sample, and is {X.dtype} of shape {X.shape}"
+        )
+    X = X.reshape(len(X), -1)
+    check_size(*X.shape)
+    names = tuple(arrays["feature_names"].astype(str).ravel().tolist()) if "feature_names" in arrays else None
+    if names and not len(names) == len(set(names)) == X.shape[1]:
+        raise ValueError(f"feature_names must give {X.shape[1]} different names")
+    if names and wanted.names and not index_span(wanted.names):
+        if missing := [name for name in wanted.names if name not in names]:
+            raise ValueError(f"it lacks the model's column {missing[0]!r}")
+        X, names = X[:, [names.index(name) for name in wanted.names]], wanted.names
+    X = feature_matrix(X, wanted.n_features)
+    if not wanted.labels:
+        return Dataset(X, None, names)
+
+    label = key(f"y{suffix}" if layout.label is None else str(layout.label), "name the labels with --label")
+    y = arrays[label]
+    if y.shape not in ((len(X),), (len(X), 1)):
+        raise ValueError(f"X has {len(X)} rows, and {label} has shape {y.shape}")
+    words = y.ravel().astype(str).astype(TEXT)
+    values = y.ravel().astype(float) if y.dtype.kind in "biuf" else floats(words)
+    return Dataset(
+        X, labels_of(words, values, wanted, lambda row: f"{label}[{row}]"), names, f"array {label}"
+    )

@@ -1,0 +1,42 @@
+"""Data as the readers hand it over, and what they are asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...algorithms.expansion import Expansion
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Features X of shape (rows, features), and labels y if they were asked for."""
+
+    X: np.ndarray
+    y: np.ndarray | None = None
+    feature_names: tuple[str, ...] | None = None
+    label_name: str | None = None
+
+    def __repr__(self) -> str:
+        labels = "" if self.label_name is None else f", labels from {self.label_name}"
+        return f"Dataset({len(self.X)} rows, {self.X.shape[1]} features{labels})"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Whether labels are needed, whether they must be numbers, and the model that the data must fit."""
+
+    labels: bool
+    regression: bool
+    model: Expansion | None
+
+    @property
+    def n_features(self) -> int | None:
+        return None if self.model is None else self.model.n_features
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return None if self.model is None else self.model.feature_names
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return None if self.model is None else self.model.classes

@@ -1,0 +1,70 @@
+"""Labels from their text, in the model's own spelling."""
+
+import unicodedata
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .dataset import Wanted
+from .numbers import number
+
+_MISSING = ("", "?", "nan", "#n/a")
+_MISSING_AMONG_NUMBERS = ("na", "n/a", "null", "none", "-", "inf", "-inf")
+
+
+def labels_of(
+    cells: np.ndarray, values: np.ndarray, wanted: Wanted, place: Callable[[int], str]
+) -> np.ndarray:
+    """y, from each label's text and its value (NaN for text). `place` names a row in a refusal."""
+    spellings, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
+    words = [normal(word) for word in spellings]
+    missing = _MISSING + (_MISSING_AMONG_NUMBERS if np.isfinite(values).mean() > 0.5 else ())
+    if rows := [row for word, row in zip(words, first, strict=True) if word.lower() in missing]:
+        cell = cells[min(rows)]
+        raise ValueError(f"{place(min(rows))} is {repr(cell) if cell else 'empty'}, and a label is needed")
+    if wanted.regression:
+        if np.isnan(values).any():
+            row = int(np.isnan(values).argmax())
+            raise ValueError(f"{place(row)}: {cells[row][:40]!r} is not a number, which regression needs")
+        return values
+    if wanted.classes is None:
+        return np.array(words)[inverse] if np.isnan(values).any() else _whole(values)
+
+    classes = wanted.classes
+    found = [class_of(word, value, classes) for word, value in zip(words, values[first], strict=True)]
+    if unknown := [row for row, label in zip(first, found, strict=True) if label is None]:
+        row, textual = min(unknown), isinstance(classes.tolist()[0], str)
+        listed = ", ".join(map(repr, classes[:8].tolist())) + ", …" * (len(classes) > 8)
+        problem = f"{place(row)}: {cells[row][:40]!r} is none of the model's classes ({listed})"
+        # Beside every known class, another label is a further class. Otherwise it is a mistake.
+        further = len(set(found) - {None}) == len(classes) and np.isin(first, unknown)[inverse].mean() < 0.5
+        if not further or not (textual or np.isfinite(values).all()):
+            raise ValueError(f"{problem}: check the labels, or name their column with --label")
+        warnings.warn(f"{problem}, so such rows count as errors", stacklevel=2)
+        own = words if textual else _whole(values[first])
+        found = [mine if label is None else label for label, mine in zip(found, own, strict=True)]
+    return np.array(found)[inverse]
+
+
+def class_of(word: str, value: float, classes: np.ndarray) -> Any:
+    """The one class with this text, or else with this value, or else with this text in another case."""
+    tests: list[Callable[[Any], bool]] = [
+        lambda label: normal(str(label)) == word,
+        lambda label: (number(label) if isinstance(label, str) else label) == value,
+        lambda label: normal(str(label)).casefold() == word.casefold(),
+    ]
+    for test in tests:
+        if len(matches := list(filter(test, classes.tolist()))) == 1:
+            return matches[0]
+    return None
+
+
+def normal(text: str) -> str:
+    """Text without padding, and with each accented letter in its one composed form."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _whole(values: np.ndarray) -> np.ndarray:
+    return values if (values % 1).any() or np.abs(values).max() > 2**53 else values.astype(np.int64)

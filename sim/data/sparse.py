@@ -1,0 +1,56 @@
+"""LIBSVM's text format: `label index:value …`."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from ...algorithms.interchange.libsvm_rows import NUMBER, SparseRows, index_names, index_span
+from ...algorithms.interchange.text import read_lines
+from .dataset import Dataset, Wanted
+from .labels import labels_of
+from .layout import Layout
+from .numbers import TEXT, floats
+
+_START = re.compile(rf"\s*([^\s#]\S*\s+)?\d+:\s*{NUMBER}(\s|$)")
+
+
+def is_sparse(path: Path) -> bool:
+    """Whether a text file is LIBSVM's, which has no suffix of its own."""
+    return any(map(_START.match, islice(read_lines(path), 100)))
+
+
+def read_sparse(path: Path, layout: Layout, wanted: Wanted) -> Dataset:
+    layout.only("LIBSVM text", "first_index", "features")
+    rows = SparseRows.parse(enumerate(read_lines(path), 1))
+    span = _span(rows.span(), layout, wanted)
+    for line, head, indices in zip(rows.lines, rows.heads, rows.indices, strict=True):
+        if len(head) > 1:
+            raise ValueError(f"line {line}: {head[1][:40]!r} is not index:number")
+        if len(outside := indices[(indices < span.start) | (indices >= span.stop)]):
+            raise ValueError(
+                f"line {line} has feature {outside[0]}, and the model takes {span[0]} to {span[-1]}; "
+                "--features makes room for more when a model is trained or quantised"
+            )
+    X, names = rows.dense(span), index_names(span)
+    if not wanted.labels:
+        return Dataset(X, None, names)
+    words = np.array(["".join(head) for head in rows.heads], TEXT)
+    y = labels_of(words, floats(words), wanted, lambda row: f"the label in line {rows.lines[row]}")
+    return Dataset(X, y, names, "the start of each line")
+
+
+def _span(used: range, layout: Layout, wanted: Wanted) -> range:
+    """The index of each column. Zeros are left out, so a file need not show where its count starts."""
+    first, count = layout.first_index, wanted.n_features
+    if known := index_span(wanted.names):
+        return known if first is None else range(first, first + len(known))
+    if first is None and count is not None and used.start == 1 and used[-1] < count:
+        raise ValueError(
+            f"it uses neither index 0 nor index {count}, so the model's {count} features may count "
+            "from 0 or from 1: give --first-index"
+        )
+    first = used.start if first is None else first
+    count = count or layout.features
+    return range(first, used.stop if count is None else first + count)

@@ -1,0 +1,77 @@
+"""A table's text as features and labels."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from .columns import Feature, select
+from .dataset import Dataset, Wanted
+from .labels import labels_of, normal
+from .layout import Layout
+from .numbers import decimal_mark, floats, is_number
+from .table import Table
+
+_BLOCK_CELLS = 100_000
+
+
+def dataset_of(table: Table, layout: Layout, wanted: Wanted) -> Dataset:
+    chosen = select(table, layout, wanted)
+    label = chosen.label if wanted.labels else None
+    plain = [i for i, feature in enumerate(chosen.features) if feature.level is None]
+    columns = [chosen.features[i].column for i in plain]
+    used = columns if label is None else [*columns, label]
+    cells, grouped = table.cells[:, used], layout.decimal is not None
+    decimal = layout.decimal or decimal_mark(
+        cells, lambda row, column: table.place(row, used[column]), doubt_points=table.semicolons
+    )
+
+    X = np.empty((len(cells), len(chosen.features)))
+    step = 1 + _BLOCK_CELLS // max(1, len(columns))
+    for start in range(0, len(X), step):
+        X[start : start + step, plain] = block = floats(
+            cells[start : start + step, : len(columns)], decimal, grouped=grouped
+        )
+        if np.isnan(block).any():
+            row, column = np.argwhere(np.isnan(block))[0]
+            _refuse(table, start + row, columns[column], decimal)
+    _fill_levels(X, table, chosen.features)
+    if label is None:
+        return Dataset(X, None, chosen.names)
+
+    words = cells[:, -1]
+    values = floats(words, decimal, grouped=grouped)
+    misread = [row for row in np.flatnonzero(np.isnan(values)) if is_number(words[row])]
+    if misread and all(map(is_number, words)):
+        _refuse(table, misread[0], label, decimal)
+    y = labels_of(words, values, wanted, lambda row: table.place(row, label))
+    return Dataset(X, y, chosen.names, table.column_name(label))
+
+
+def _fill_levels(X: np.ndarray, table: Table, features: list[Feature]) -> None:
+    """Set the one-hot features, refusing a cell that holds none of its column's levels."""
+    positions: dict[int, dict[str, int]] = {}
+    for position, feature in enumerate(features):
+        if feature.level is not None:
+            positions.setdefault(feature.column, {})[feature.level] = position
+            X[:, position] = 0
+    for column, levels in positions.items():
+        for row, cell in enumerate(map(normal, table.cells[:, column])):
+            if cell not in levels:
+                found = f": {cell[:40]!r} is none of {', '.join(map(repr, list(levels)[:8]))}"
+                raise ValueError(table.place(row, column) + (found if cell else " is empty"))
+            X[row, levels[cell]] = 1
+
+
+def _refuse(table: Table, row: int, column: int, decimal: str) -> NoReturn:
+    cell, place = table.cells[row, column], table.place(row, column)
+    if not cell:
+        raise ValueError(f"{place} is empty")
+    if is_number(cell) and "e" not in cell.lower():
+        raise ValueError(
+            f"{place}: {cell[:40]!r} is not a number with the decimal mark {decimal!r}; "
+            "--decimal sets the mark, and allows thousands separators"
+        )
+    hint = ""
+    if not any(map(is_number, table.cells[:100, column])):
+        hint = f"; give --label {column}, --ignore {column} or --one-hot {column} for a column of text"
+    raise ValueError(f"{place}: {cell[:40]!r} is not a finite number{hint}")

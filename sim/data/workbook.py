@@ -1,0 +1,66 @@
+"""Excel workbooks."""
+
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from .heading import table_of
+from .layout import Layout
+from .table import Row, Table
+
+MAX_WORKBOOK_BYTES = 2**30
+MAX_SHEET_ROWS = 2**20
+
+
+def read_workbook(path: Path, sheet: str | None, layout: Layout) -> Table:
+    """The named sheet, or the only visible one that holds anything. A formula gives its saved value."""
+    layout.only("a workbook", "label", "ignore", "one_hot", "header", "decimal", "skip_rows", "features")
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
+        try:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
+                raise ValueError(f"it unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes")
+            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+                return table_of(_rows(_sheet(book, sheet), layout.decimal), layout, ragged=True)
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            LookupError,
+            OSError,
+            SyntaxError,
+            TypeError,
+        ) as error:
+            raise ValueError(f"it is truncated, damaged or not an xlsx workbook ({error})") from error
+
+
+def _sheet(book: Any, name: str | None) -> Any:
+    if name is None:
+        found = [s for s in book.worksheets if s.sheet_state == "visible" and any(_rows(s, None))]
+        if len(found) <= 1:
+            return (found or book.worksheets)[0]
+    elif name in (sheet.title for sheet in book.worksheets):
+        return book[name]
+    titles = ", ".join(repr(sheet.title) for sheet in book.worksheets)
+    raise ValueError(f"it has the sheets {titles}: name one after the file, as in FILE.xlsx:SHEET")
+
+
+def _rows(sheet: Any, decimal: str | None) -> Iterator[Row]:
+    sheet.reset_dimensions()  # the stated size may be wrong in either direction
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > MAX_SHEET_ROWS:
+            raise ValueError(f"it claims more than the {MAX_SHEET_ROWS:,} rows that a sheet can have")
+        if any(value is not None for value in values):
+            yield number, [_text(value, decimal or ".") for value in values]
+
+
+def _text(value: Any, decimal: str) -> str:
+    if isinstance(value, float):
+        return repr(value).replace(".", decimal)
+    return "" if value is None else str(value)
