@@ -16,9 +16,12 @@ class Dataset:
     feature_names: tuple[str, ...] | None = None
     label_name: str | None = None
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         labels = "" if self.label_name is None else f", labels from {self.label_name}"
-        return f"Dataset({len(self.X)} rows, {self.X.shape[1]} features{labels})"
+        return f"{len(self.X):,} rows of {self.X.shape[1]:,} features{labels}"
+
+    def __repr__(self) -> str:
+        return f"Dataset({self})"
 
 
 @dataclass(frozen=True)

@@ -27,15 +27,15 @@ def read_delimited(path: Path, layout: Layout) -> Table:
 
 
 def _fit(sample: list[tuple[int, str]], delimiter: str) -> tuple[bool, float]:
-    """Whether `delimiter` splits most lines, and the share of cells that are then numbers."""
+    """Whether `delimiter` splits most lines, and the share of numbers in the rows that then have any."""
     try:
         rows = [cells for _, cells in _rows(sample, delimiter, strict=False)]
     except ValueError:
         rows = []
     if not rows or commonest(map(len, rows)) == 1:
         return False, 0.0
-    cells = [cell.strip() for row in rows for cell in row if cell.strip()]
-    return True, sum(map(is_number, cells)) / max(1, len(cells))
+    cells = [cell.strip() for row in rows if any(map(is_number, map(str.strip, row))) for cell in row]
+    return True, sum(map(is_number, cells)) / max(1, sum(map(bool, cells)))
 
 
 def _rows(lines: Iterable[tuple[int, str]], delimiter: str, *, strict: bool = True) -> Iterator[Row]:

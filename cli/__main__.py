@@ -1,0 +1,5 @@
+"""`python -m kernsil.cli`."""
+
+from .app import main
+
+raise SystemExit(main())

@@ -1,0 +1,77 @@
+"""The list of commands, and how their failures become exit codes."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from . import chips, hardware, models, predict, studies, train
+from .output import note
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for panel, commands in {
+    "Start here": (studies.demo,),
+    "Models": (train.train, models.sparsify, models.quantize, predict.predict, models.export),
+    "The charge array": (chips.simulate, chips.chips, studies.sweep, studies.search),
+    "The FPGA": (hardware.verilog, hardware.verify, hardware.synth),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+@app.callback(invoke_without_command=True)
+def overview(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", metavar="", help="Print the version.")] = False,
+) -> None:
+    """Kernel machines in silicon: accuracy on a charge-mode array, and verified Verilog.
+
+    Example: kernsil demo
+    """
+    if version:
+        from importlib.metadata import version as version_of
+
+        print(f"kernsil {version_of('kernsil')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help(), end="")
+    else:
+        from ..algorithms.progress import listening
+        from .bars import Bars
+
+        context.with_resource(listening(context.with_resource(Bars())))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The result is 0, or 1 for a failed check, or 2 for bad input."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+        try:
+            status = app(arguments, prog_name="kernsil", standalone_mode=False) or 0
+            sys.stdout.flush()
+            return status
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except OSError as error:
+            name = error.filename2 or error.filename
+            problem = str(error) if name is None else f"{name}: {error.strerror}"
+        except ValueError as error:
+            problem = str(error)
+        except MemoryError as error:
+            problem = f"out of memory. {error}"
+        except Exception as error:
+            # Typer's usage errors come from click, or from its own copy of it, depending on its version.
+            if not (message := getattr(error, "format_message", None)):
+                raise
+            problem = f"{message()} See --help."
+    note(f"error: {problem}")
+    return 2

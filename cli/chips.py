@@ -1,0 +1,101 @@
+"""The commands on one chip design."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import (
+    ChipKeys,
+    ChipName,
+    Data,
+    Dies,
+    Fixed,
+    Json,
+    Layout,
+    Metric,
+    Seed,
+    check_output,
+    option,
+    output,
+    reads_data,
+    settings,
+    value,
+)
+from .output import report
+
+
+@reads_data
+def simulate(
+    fixed: Fixed,
+    data: Data,
+    chip: ChipName = "typical",
+    keys: ChipKeys = None,
+    calibrate: Annotated[
+        str | None, option("DATA", "Training rows, for a calibrated ADC or --refit.")
+    ] = None,
+    dies: Dies = 20,
+    seed: Seed = 0,
+    metric: Metric = None,
+    threshold: Annotated[
+        float | None, option("SCORE", "What a die needs to pass; float's less 0.01.")
+    ] = None,
+    refit: Annotated[bool, option("", "Refit the coefficients on each die.", "--refit")] = False,
+    errors: Annotated[bool, option("", "Split the score error by its sources.", "--error-budget")] = False,
+    as_json: Json = False,
+    *,
+    layout: Layout,
+) -> None:
+    """Score a fixed-point model on simulated dies: spread, yield, clipping and cost.
+
+    With --label none, the dies are scored against the float model's answers.
+
+    Example: kernsil simulate fixed.npz test.csv --set adc.bits=6 --dies 20
+    """
+    from ..sim import error_budget, simulate
+    from ..sim.data import read_data
+    from .inputs import fixed_model
+
+    machine, design = fixed_model(fixed), chip_design(chip, keys)
+    projection = machine.classes is None and machine.n_scores > 1
+    test = read_data(data, machine, labels=layout.get("label") != "none" and not projection, **layout)
+    rows = None if calibrate is None else read_data(calibrate, machine, labels=False, **layout).X
+    lot = {"chip": design, "calibrate": rows, "seed": seed}
+    result = simulate(
+        machine, test.X, test.y, dies=dies, metric=metric, threshold=threshold, refit=refit, **lot
+    )
+    budget = error_budget(machine, test.X, **lot) if errors else None
+    found = result.as_dict() | ({} if budget is None else {"error_budget": budget.as_dict()})
+    report(as_json, found, f"Read {test}.", result, result.cost, budget)
+
+
+def chips(
+    chip: Annotated[str | None, typer.Argument(metavar="[NAME|FILE]", help="The chip to print.")] = None,
+    keys: ChipKeys = None,
+    target: Annotated[Path | None, output("FILE", "Write the TOML file instead of printing it.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the chip presets, or print one as a commented TOML file to edit.
+
+    Example: kernsil chips kerneltron -o mine.toml
+    """
+    from ..silicon import Chip
+
+    if chip is None:
+        if keys or target:
+            raise ValueError("--set and -o need a chip's name, as in 'kernsil chips typical'")
+        presets = Chip.presets()
+        return report(as_json, presets, *(f"{name:<12}{about}" for name, about in presets.items()))
+    design = chip_design(chip, keys)
+    if target:
+        check_output(target)
+        design.save(target)
+    report(as_json, design.settings(), f"Wrote {target}." if target else design.to_toml().rstrip())
+
+
+def chip_design(chip: str, keys: list[str] | None) -> Any:
+    """The chip that --chip and --set describe."""
+    from ..silicon import Chip
+
+    design = Chip.load(chip)
+    return design.replace({key: value(text) for key, text in settings(keys).items()}) if keys else design

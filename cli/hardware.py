@@ -1,0 +1,106 @@
+"""The commands on Verilog: write it, run it, and place it."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import Fixed, Json, Layout, Seed, argument, option, output, reads_data
+from .output import report
+
+Folder = Annotated[Path, argument("DIR", "A folder from 'kernsil verilog'.")]
+
+
+@reads_data
+def verilog(
+    fixed: Fixed,
+    folder: Annotated[Path, output("DIR", "The folder to write.")],
+    lanes: Annotated[int | None, option("N", "Multiply-adds a cycle; 8 by default.")] = None,
+    throughput: Annotated[float | None, option("N", "Vectors a second to reach, instead of --lanes.")] = None,
+    clock_mhz: Annotated[float, option("MHZ", "The clock that --throughput assumes.")] = 100,
+    name: Annotated[str, option("NAME", "The top module's name.")] = "kernsil_core",
+    emit: Annotated[str, option("WHAT", "What the core sends: scores, decision or kernel.")] = "scores",
+    reloadable: Annotated[bool, option("", "Load new models over AXI4-Lite.", "--reloadable")] = False,
+    capacity: Annotated[int | None, option("N", "Room for support vectors, if reloadable.")] = None,
+    logic_bits: Annotated[int, option("N", "Operands this narrow take no DSP block.")] = 6,
+    vectors: Annotated[str | None, option("DATA", "Rows for the testbench to check.")] = None,
+    target: Annotated[str, option("FPGA", "The device to estimate resources for.")] = "ecp5-85k",
+    as_json: Json = False,
+    *,
+    layout: Layout,
+) -> None:
+    """Write a fixed-point model's Verilog, memories, testbench, C header and data sheet.
+
+    Example: kernsil verilog fixed.npz -o core --lanes 16
+    """
+    from ..rtl import generate
+    from ..sim.data import read_data
+    from ..sim.synthesis import estimate
+    from .inputs import fixed_model
+
+    machine = fixed_model(fixed)
+    X = None if vectors is None else read_data(vectors, machine, labels=False, **layout).X
+    options: dict[str, Any] = {"lanes": lanes, "throughput": throughput, "clock_mhz": clock_mhz, "name": name}
+    options |= {"output": emit, "reloadable": reloadable, "capacity": capacity, "logic_bits": logic_bits}
+    needs = estimate(machine, target, **options)
+    core = generate(machine, folder, X=X, **options)
+    found = {key: getattr(core, key) for key in ("top", "lanes", "cycles_per_vector", "latency_cycles")}
+    report(as_json, found | {"estimate": asdict(needs)}, f"Wrote {core}", needs)
+
+
+@reads_data
+def verify(
+    folder: Folder,
+    data: Annotated[str | None, argument("[DATA]", "Rows to run; by default the testbench's own.")] = None,
+    simulator: Annotated[
+        str | None, option("NAME", "verilator, icarus or amaranth; the first found.")
+    ] = None,
+    reload: Annotated[Path | None, option("FIXED", "First load this model into a reloadable core.")] = None,
+    as_json: Json = False,
+    *,
+    layout: Layout,
+) -> None:
+    """Simulate the Verilog, and compare every output bit with its model. Exits 1 if any differs.
+
+    Example: kernsil verify core test.csv
+    """
+    from ..rtl.manifest import read_design
+    from ..sim import verify
+    from ..sim.data import read_data
+    from .inputs import fixed_model
+
+    other = None if reload is None else fixed_model(reload)
+    machine = other or read_design(folder).fixed
+    X = None if data is None else read_data(data, machine, labels=False, **layout).X
+    result = verify(folder, X, simulator, reload=other)
+    report(
+        as_json, asdict(result) | {"passed": result.passed, "ran_verilog": result.ran_verilog}, str(result)
+    )
+    raise typer.Exit(0 if result.passed else 1)
+
+
+def synth(
+    folder: Folder,
+    target: Annotated[str | None, option("FPGA", "The device; ecp5-85k, or the board's.")] = None,
+    board: Annotated[
+        str | None, option("NAME", "Make a bitstream, with a UART: icebreaker or ulx3s.")
+    ] = None,
+    clock_mhz: Annotated[float | None, option("MHZ", "The clock for the router to aim at.")] = None,
+    seed: Seed = 1,
+    instant: Annotated[bool, option("", "Only estimate, without running any tool.", "--estimate")] = False,
+    as_json: Json = False,
+) -> None:
+    """Synthesise, place and route a core, and print its resources and clock rate.
+
+    Example: kernsil synth core --target ecp5-85k
+    """
+    from ..sim.synthesis import estimate, synthesize
+
+    if instant and (board or clock_mhz):
+        raise ValueError("--estimate takes a --target, and neither --board nor --clock-mhz")
+    if instant:
+        result = estimate(folder, target or "ecp5-85k")
+    else:
+        result = synthesize(folder, target, board=board, clock_mhz=clock_mhz, seed=seed)
+    report(as_json, asdict(result), str(result))

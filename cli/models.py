@@ -1,0 +1,132 @@
+"""The commands that turn one model into another."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated
+
+from .options import (
+    Data,
+    Json,
+    Layout,
+    Model,
+    Range,
+    check_output,
+    option,
+    output,
+    reads_data,
+    value,
+)
+from .output import report, sizes
+
+
+@reads_data
+def sparsify(
+    model: Model,
+    data: Data,
+    target: Annotated[Path, output("MODEL", "The model file to write.")],
+    budget: Annotated[float, option("N", "The support vectors to keep: a count, or a share below 1.")],
+    range_file: Range = None,
+    as_json: Json = False,
+    *,
+    layout: Layout,
+) -> None:
+    """Cut a model's support vectors, keeping its scores on DATA as close as can be.
+
+    Example: kernsil sparsify model.npz train.csv -o small.npz --budget 0.25
+    """
+    check_output(target, model, data, range_file)
+    from ..algorithms import sparsify
+    from ..sim.data import read_data
+    from .inputs import float_model
+
+    full = float_model(model, range_file, data, layout)
+    X = read_data(data, full, labels=False, **layout).X
+    small = sparsify(full, X, budget=int(budget) if budget.is_integer() else budget)
+    small.save(target)
+    agreement = None if full.classes is None else (small.predict(X) == full.predict(X)).mean()
+    report(
+        as_json,
+        sizes(small) | {"agreement": agreement},
+        agreement is not None and f"On {len(X)} rows, {agreement:.2%} of decisions are the full model's.",
+        f"Wrote {target}: {small}",
+    )
+
+
+@reads_data
+def quantize(
+    model: Model,
+    data: Data,
+    target: Annotated[Path, output("FIXED", "The fixed-point model file to write.")],
+    bits: Annotated[str | None, option("N|auto", "Bits of an input, 1 to 16; 8 by default.")] = None,
+    support_bits: Annotated[int | None, option("N", "Bits of a support vector's entry; as --bits.")] = None,
+    kernel_bits: Annotated[int | None, option("N", "Bits of a kernel value; 16 by default.")] = None,
+    coef_bits: Annotated[int | None, option("N", "Bits of a coefficient; 16 by default.")] = None,
+    agreement: Annotated[float | None, option("SHARE", "Goal: decisions equal to float's.")] = None,
+    error: Annotated[float | None, option("SHARE", "Goal: score error over score spread.")] = None,
+    range_file: Range = None,
+    as_json: Json = False,
+    *,
+    layout: Layout,
+) -> None:
+    """Turn a model into integers. DATA sets the ranges, and needs no labels.
+
+    With --bits auto or a goal, each width that is not given is made as narrow as the goal allows.
+
+    Example: kernsil quantize model.npz train.csv -o fixed.npz --bits 4
+    """
+    check_output(target, model, data, range_file)
+    if bits not in (None, "auto") and not isinstance(value(bits or ""), int):
+        raise ValueError(f"--bits is a whole number or 'auto', not {bits!r}")
+    from ..silicon import narrowest, quantize
+    from ..sim.data import read_data
+    from .inputs import float_model
+
+    source = float_model(model, range_file, data, layout)
+    X = read_data(data, source, labels=False, **layout).X
+    widths = {"support_bits": support_bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
+    widths["bits"] = None if bits in (None, "auto") else value(bits)
+    given = {name: width for name, width in widths.items() if width is not None}
+    if bits == "auto" or agreement is not None or error is not None:
+        fixed = narrowest(source, X, agreement=agreement, error=error, **given)
+    else:
+        fixed = quantize(source, X, **given)
+    fixed.save(target)
+    found = sizes(fixed) | {name: getattr(fixed, name) for name in widths} | asdict(fixed.report)
+    report(as_json, found, fixed.report, f"Wrote {target}: {fixed}")
+
+
+def export(
+    model: Model,
+    target: Annotated[Path, output("FILE", "The LIBSVM model file to write.")],
+    range_file: Range = None,
+    number_classes: Annotated[bool, option("", "Label the classes 0, 1, ...", "--number-classes")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a float model as a LIBSVM model, and its input scaling as FILE.range.
+
+    Example: kernsil export model.npz -o model.svm
+    """
+    check_output(target, model, range_file)
+    import numpy as np
+
+    from ..algorithms import Expansion, write_libsvm
+    from ..algorithms.interchange.text import naming
+    from .inputs import any_model
+
+    if not isinstance(source := any_model(model, range_file, None, {}), Expansion):
+        raise ValueError(
+            f"{model}: is a fixed-point model, and LIBSVM computes in float; export its float model"
+        )
+    classes = source.classes.tolist() if number_classes and source.classes is not None else None
+    if classes:
+        source = replace(source, classes=np.arange(len(classes)))
+    ranges = None if source.scaling is None else Path(f"{target}.range")
+    with naming(model):
+        write_libsvm(source, target, ranges)
+    report(
+        as_json,
+        {"model": target, "range": ranges, "classes": classes},
+        f"Wrote {target}.",
+        ranges and f"Wrote {ranges}: scale data with 'svm-scale -r' before 'svm-predict'.",
+        *(f"  {number} is {label}" for number, label in enumerate(classes or ())),
+    )

@@ -1,0 +1,38 @@
+"""Results go to stdout, as text or as one JSON object. Everything else goes to stderr."""
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+
+def note(message: str) -> None:
+    """One line on stderr."""
+    print(" ".join(message.split()), file=sys.stderr)
+
+
+def report(as_json: bool, values: Mapping[str, Any], *paragraphs: object) -> None:
+    """Print a command's result."""
+    print(json.dumps(_plain(values), indent=2) if as_json else "\n".join(map(str, filter(None, paragraphs))))
+
+
+def sizes(model: Any) -> dict[str, Any]:
+    """What --json says of any model."""
+    return {"features": model.n_features, "support_vectors": model.n_support, "classes": model.classes}
+
+
+def _plain(value: Any) -> Any:
+    """Values that strict JSON can hold: null stands for NaN and infinity."""
+    match value:
+        case _ if hasattr(value, "tolist"):
+            return _plain(value.tolist())
+        case Mapping():
+            return {str(key): _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case float():
+            return value if math.isfinite(value) else None
+        case None | int() | str():
+            return value
+    return str(value)

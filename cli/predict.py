@@ -1,0 +1,59 @@
+"""The command that predicts."""
+
+from pathlib import Path
+from typing import Annotated
+
+from .options import (
+    Data,
+    Json,
+    Layout,
+    Model,
+    Range,
+    check_output,
+    option,
+    output,
+    reads_data,
+)
+from .output import report
+
+
+@reads_data
+def predict(
+    model: Model,
+    data: Data,
+    scores: Annotated[bool, option("", "Add the scores, as CSV.", "--scores")] = False,
+    probabilities: Annotated[bool, option("", "Add the probabilities, as CSV.", "--probabilities")] = False,
+    target: Annotated[Path | None, output("FILE", "Write a CSV file instead of printing.")] = None,
+    range_file: Range = None,
+    as_json: Json = False,
+    *,
+    layout: Layout,
+) -> None:
+    """Print a float or fixed-point model's prediction for each row, one a line.
+
+    Example: kernsil predict fixed.npz test.csv
+    """
+    if target:
+        check_output(target, model, data, range_file)
+    from ..sim.data import read_data
+    from ..sim.studies.tables import csv_text, write_csv
+    from .inputs import any_model
+    from .prediction_table import prediction_table
+
+    machine = any_model(model, range_file, data, layout)
+    X = read_data(data, machine, labels=False, **layout).X
+    found = {"predictions": machine.predict(X)}
+    if scores:
+        found["scores"] = machine.decision_function(X)
+    if probabilities:
+        found |= {"probabilities": machine.predict_proba(X), "classes": machine.classes}
+    if target:
+        write_csv(prediction_table(machine, found), target)
+        report(as_json, found, f"Wrote {target}: {len(X)} predictions")
+    elif as_json:
+        report(as_json, found)
+    elif scores or probabilities:
+        print(csv_text(prediction_table(machine, found)), end="")
+    else:
+        for row in found["predictions"].reshape(len(X), -1).tolist():
+            print(*row, sep=",")

@@ -1,0 +1,124 @@
+"""The commands that try many designs, and the demonstration."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .chips import chip_design
+from .options import (
+    ChipKeys,
+    ChipName,
+    Dies,
+    Jobs,
+    Json,
+    Layout,
+    Metric,
+    Model,
+    Range,
+    Scheduler,
+    Seed,
+    argument,
+    option,
+    output,
+    reads_data,
+    settings,
+    values,
+)
+from .output import note, report
+
+
+def demo(folder: Annotated[Path, output("DIR", "The folder to write.")] = Path("kernsil-demo")) -> None:
+    """Take handwritten digits from training to noisy dies to verified Verilog.
+
+    Example: kernsil demo -o demo
+    """
+    from ..sim.demo import run_demo
+
+    print(result := run_demo(folder))
+    raise typer.Exit(0 if result.passed else 1)
+
+
+def sweep(
+    study: Annotated[Path, argument("STUDY.toml", "The model, the data and the grid.")],
+    folder: Annotated[Path, output("DIR", "The folder for the results; a stopped study resumes there.")],
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Run a grid of designs over many dies, and write a table and a report.
+
+    Example: kernsil sweep study.toml -o results --jobs 4
+    """
+    from ..sim.studies.study_file import run_study
+    from ..sim.studies.tables import grid_keys, summarize
+
+    table = run_study(study, folder, jobs=jobs, scheduler=scheduler)
+    points = summarize(table)
+    failed = points[points["error"] != ""]
+    if len(failed) == len(points):
+        raise ValueError(f"{study}: every point failed, the first with: {failed['error'].iloc[0]}")
+    if len(failed):
+        note(
+            f"warning: {len(failed)} of {len(points)} points failed, the first with: {failed['error'].iloc[0]}"
+        )
+    shown = points[[*grid_keys(table), "mean", "worst", "yield", "energy_pj", "area_mm2"]]
+    text = shown.to_string(index=False, max_rows=60, na_rep="-", float_format="{:.5g}".format)
+    found = {"folder": folder, "failed": len(failed), "points": points.to_dict("records")}
+    report(as_json, found, text, f"Wrote {folder}: {len(points)} points")
+
+
+@reads_data
+def search(
+    model: Model,
+    data: Annotated[str, argument("DATA", "Validation rows, on which designs are chosen.")],
+    calibrate: Annotated[str | None, option("DATA", "Training rows, to set ranges; DATA by default.")] = None,
+    test: Annotated[str | None, option("DATA", "Held-out rows, on which the choice is confirmed.")] = None,
+    folder: Annotated[Path | None, output("DIR", "Keep the candidates and the chosen design.")] = None,
+    objective: Annotated[str, option("NAME", "What to minimise: energy or area.")] = "energy",
+    max_loss: Annotated[float, option("X", "The score that may be lost against float.")] = 0.01,
+    min_yield: Annotated[float, option("SHARE", "The share of dies that must keep to that.")] = 0.9,
+    vary: Annotated[list[str] | None, option("KEY=A,B", "Search these values instead; repeatable.")] = None,
+    chip: ChipName = "typical",
+    keys: ChipKeys = None,
+    dies: Dies = 20,
+    seed: Seed = 0,
+    metric: Metric = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    range_file: Range = None,
+    as_json: Json = False,
+    *,
+    layout: Layout,
+) -> None:
+    """Find the cheapest design whose dies keep the model's accuracy. Exits 1 if none is confirmed.
+
+    Example: kernsil search model.npz valid.csv --calibrate train.csv --test test.csv -o best
+    """
+    from ..sim import search
+    from ..sim.data import read_data
+    from .inputs import float_model
+
+    source, design = float_model(model, range_file, data, layout), chip_design(chip, keys)
+    rows = read_data(data, source, **layout)
+    held_out = None if test is None else read_data(test, source, **layout)
+    result = search(
+        source,
+        rows.X,
+        rows.y,
+        calibrate=rows.X if calibrate is None else read_data(calibrate, source, labels=False, **layout).X,
+        test=None if held_out is None else (held_out.X, held_out.y),
+        chip=design,
+        objective=objective,
+        max_loss=max_loss,
+        min_yield=min_yield,
+        space={key: values(text) for key, text in settings(vary, "--vary").items()} or None,
+        dies=dies,
+        seed=seed,
+        metric=metric,
+        out=folder,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    report(as_json, result.as_dict(), str(result))
+    raise typer.Exit(0 if result.confirmed else 1)

@@ -1,0 +1,171 @@
+"""Training by name, with cross-validation over any parameter: what `kernsil train` runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.model_selection import KFold, ParameterGrid, StratifiedKFold, cross_val_score
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+
+from .. import algorithms
+from ..algorithms.expansion import Expansion
+from ..algorithms.kernels import Kernel, Sum, VectorKernel
+from ..algorithms.machines.named_kernels import kernel_classes, named_kernel
+from ..algorithms.progress import track
+from .data import Dataset
+
+MACHINES = {
+    "svc": "SVC",
+    "svr": "SVR",
+    "logistic": "KernelLogisticRegression",
+    "gini": "GiniSVM",
+    "ridge": "KernelRidge",
+    "gp": "GaussianProcess",
+    "incremental": "IncrementalSVC",
+    "fdkm": "FDKM",
+    "mkl": "MKL",
+    "deep-mkl": "DeepMKL",
+    "pca": "KernelPCA",
+}
+MAX_CANDIDATES = 10_000
+_SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler, "none": lambda: "passthrough"}
+_DEFAULT_GRID = {"C": [0.1, 1.0, 10.0, 100.0, 1000.0], "alpha": [10.0, 1.0, 0.1, 0.01, 0.001]}
+_GAMMA_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model, and what cross-validation chose for it, with the mean score over the folds."""
+
+    model: Expansion
+    chosen: dict[str, Any]
+    validation_score: float | None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A scaler and a machine, and for each parameter that was given, its values to choose among."""
+
+    pipeline: Pipeline
+    candidates: dict[str, Sequence[Any]]
+
+    @classmethod
+    def of(
+        cls, machine: str, kernels: Sequence[str], scale: str, parameters: Mapping[str, Sequence[Any]]
+    ) -> "Recipe":
+        """Several kernels are summed, or weighted by an MKL machine. Unknown names are refused."""
+        estimator = getattr(algorithms, _pick("machine", machine, MACHINES))()
+        members = [_vector_kernel(name) for name in kernels]
+        if hasattr(estimator, "kernels"):
+            estimator.kernels = members or None
+        else:
+            estimator.kernel = (
+                Sum(members) if len(members) > 1 else (members or [named_kernel("gaussian")])[0]
+            )
+        scaler = _pick("scale", scale, _SCALERS)()
+        if scale == "minmax" and any(kernel.non_negative for kernel in members):
+            scaler = MaxAbsScaler()  # a new input below the training minimum must not turn negative
+        recipe = cls(Pipeline([("scale", scaler), ("machine", estimator)]), dict(parameters))
+        for name in parameters:
+            if not _owners(estimator, name):
+                known = ", ".join(sorted({key for part in _parts(estimator) for key in _own(part)}))
+                raise ValueError(f"{name} does not apply to {machine} with this kernel, which takes {known}")
+        return recipe
+
+    @property
+    def machine(self) -> Any:
+        return self.pipeline[-1]
+
+    @property
+    def supervised(self) -> bool:
+        return is_classifier(self.machine) or is_regressor(self.machine)
+
+    @property
+    def regression(self) -> bool:
+        return is_regressor(self.machine)
+
+    def train(self, data: Dataset, *, folds: int | None = None, seed: int = 0) -> Trained:
+        """Fit on `data`. With `folds`, C (or alpha) and gamma are searched unless they were given.
+
+        A parameter with several values is searched in any case, by default over five folds.
+        """
+        if data.y is not None and not self.regression and data.y.dtype.kind == "f":
+            raise ValueError(
+                f"{data.label_name} holds fractions, not classes: give --machine svr, or another --label"
+            )
+        grid = (self._default_grid(data) if folds else {}) | self.candidates
+        if (count := prod(map(len, grid.values()))) > MAX_CANDIDATES:
+            raise ValueError(f"{count:,} combinations of parameters are over the limit of {MAX_CANDIDATES:,}")
+        points, best, score = list(ParameterGrid(grid)), 0, None
+        if folds or count > 1:
+            splits = self._splits(data, folds or 5, seed)
+            scores = [
+                cross_val_score(self._at(point), data.X, data.y, cv=splits, error_score="raise").mean()
+                for point in track(points, "Cross-validating")
+            ]
+            best = int(np.argmax(scores))
+            score = float(scores[best])
+        model = Expansion.of(self._at(points[best]).fit(data.X, data.y))
+        chosen = {name: value for name, value in points[best].items() if len(grid[name]) > 1}
+        return Trained(replace(model, feature_names=data.feature_names), chosen, score)
+
+    def _at(self, point: Mapping[str, Any]) -> Any:
+        pipeline: Any = clone(self.pipeline)
+        for name, value in point.items():
+            for owner in _owners(pipeline[-1], name):
+                owner.set_params(**{name: value})
+        return pipeline
+
+    def _default_grid(self, data: Dataset) -> dict[str, Sequence[Any]]:
+        grid = {name: values for name, values in _DEFAULT_GRID.items() if _owners(self.machine, name)}
+        if kernels := _owners(self.machine, "gamma"):
+            scaled = clone(self.pipeline[:1]).fit_transform(data.X)  # pyright: ignore[reportAttributeAccessIssue]
+            gamma = kernels[0].fitted(scaled).gamma
+            grid["gamma"] = [float(f"{gamma * factor:.3g}") for factor in _GAMMA_FACTORS]
+        return dict(grid)
+
+    def _splits(self, data: Dataset, folds: int, seed: int) -> list[Any]:
+        if data.y is None:
+            raise ValueError("cross-validation needs a machine that learns from labels")
+        if self.regression:
+            fewest, what, splitter = len(data.y) // 2, "rows", KFold(folds, shuffle=True, random_state=seed)
+        else:
+            fewest, what = np.unique(data.y, return_counts=True)[1].min(), "rows of each class"
+            splitter = StratifiedKFold(folds, shuffle=True, random_state=seed)
+        if fewest < folds:
+            raise ValueError(f"there are too few {what} for {folds} folds")
+        if isinstance(self.machine, algorithms.FDKM):
+            splitter = KFold(folds)  # frames must stay in order
+        return list(splitter.split(data.X, data.y))
+
+
+def _vector_kernel(name: str) -> Any:
+    classes = {key: cls for key, cls in kernel_classes().items() if issubclass(cls, VectorKernel)}
+    names = {key.replace("_", "-"): key for key in classes} | {"rbf": "rbf", "poly": "poly"}
+    return named_kernel(_pick("kernel", name.replace("_", "-"), names))
+
+
+def _pick(option: str, name: str, choices: Mapping[str, Any]) -> Any:
+    if name.lower() not in choices:
+        raise ValueError(f"--{option} is one of {', '.join(choices)}; not {name!r}")
+    return choices[name.lower()]
+
+
+def _parts(machine: Any) -> list[Any]:
+    """A machine and its kernels."""
+    kernel = getattr(machine, "kernel", machine)
+    return [machine, *((kernel.kernels or ()) if hasattr(kernel, "kernels") else [kernel])]
+
+
+def _own(part: Any) -> set[str]:
+    """The parameters that can be set on a kernel or a machine. The latter's shorthands are its kernel's."""
+    names = set(part.get_params(deep=False))
+    return names if isinstance(part, Kernel) else names - {"kernel", "kernels", "gamma", "degree", "coef0"}
+
+
+def _owners(machine: Any, name: str) -> list[Any]:
+    return [part for part in _parts(machine) if name in _own(part)]
