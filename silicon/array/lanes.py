@@ -115,7 +115,9 @@ def select(typing: Any, condition: Any, a: Any, b: Any) -> Any:
 def _convert(typing: Any, x: Any, dtype: Any) -> Any:
     old, new = x.dtype, dtype.instance_type
     signed = getattr(old, "signed", False)
-    if isinstance(old, types.Float):
+    if old == new:
+        name = "bitcast"
+    elif isinstance(old, types.Float):
         name = "fptosi"
     elif isinstance(new, types.Float):
         name = "sitofp" if signed else "uitofp"

@@ -6,11 +6,9 @@ import numpy as np
 
 from .circuit import Circuit
 from .converters import Law
+from .counting import STRIDE
 from .draws import line_keys
 from .lanes import LANES
-
-STRIDE = 16
-"""A tile's columns are padded to a multiple of this, which the kernel takes in one step."""
 
 
 class Layout(NamedTuple):
@@ -21,8 +19,8 @@ class Layout(NamedTuple):
     array: np.ndarray
     """For each block, which array down the tile it is in."""
     line_keys: np.ndarray
-    strides: np.ndarray
-    """For each tile, how many strides it is wide."""
+    widths: np.ndarray
+    """Each tile's columns, with their padding."""
     stored: np.ndarray
     deviation: np.ndarray
     gain: np.ndarray
@@ -30,13 +28,14 @@ class Layout(NamedTuple):
     lo: np.ndarray
     span: np.ndarray
     adc: np.ndarray
-    plane_of_cycle: np.ndarray
 
 
 class Constants(NamedTuple):
     """A circuit's scalars. A zero, or False, skips a stage."""
 
     xor: bool
+    error_free: bool
+    """Whether whole counts go straight to an ideal ADC."""
     unit: float
     decay: float
     analog: bool
@@ -67,10 +66,9 @@ def lay_out(circuit: Circuit) -> tuple[Layout, Constants]:
         return np.moveaxis(values.take(line, axis=-1), -2, 0)
 
     widths = np.array([circuit.weights[:1, circuit.columns(t)].shape[1] for t in range(circuit.tiles)])
-    strides = -(-widths // STRIDE)
-    shape, padded = (len(line), circuit.tiles), strides[0] * STRIDE
-    stored = np.ones((*shape, padded, LANES), np.uint8)  # a one under an idle input counts in neither cell
-    deviation = np.zeros((*shape, padded if circuit.unit else 0, LANES), np.int16)
+    shape, padded = (len(line), circuit.tiles), -(-widths // STRIDE) * STRIDE
+    stored = np.ones((*shape, padded[0], LANES), np.uint8)  # a one under an idle input counts in neither cell
+    deviation = np.zeros((*shape, padded[0] if circuit.unit else 0, LANES), np.int16)
     gain, offset = np.empty((2, *shape, LANES), np.float32)
     adcs = []
     for t, width in enumerate(widths):
@@ -89,11 +87,13 @@ def lay_out(circuit: Circuit) -> tuple[Layout, Constants]:
 
     lo, span = (np.ascontiguousarray(blocks(value)) for value in circuit.adc_scale())
     analog = bool((gain != 1).any() or offset.any() or chip.line.feedthrough or chip.line.compression)
+    analog |= chip.leakage > 0
+    errors = circuit.unit or analog or chip.read_sigma or chip.array.reference_row
     layout = Layout(
         line,
         line[:, 0] // chip.array.rows,
         line_keys(line),
-        strides,
+        padded,
         stored,
         deviation,
         gain,
@@ -101,13 +101,13 @@ def lay_out(circuit: Circuit) -> tuple[Layout, Constants]:
         lo,
         span,
         np.ascontiguousarray(adc),
-        schedule.plane_of_cycle,
     )
     return layout, Constants(
         xor=chip.array.cell == "xor",
+        error_free=not errors and adcs[0].law == Law.ROUND,
         unit=circuit.unit,
         decay=chip.decay,
-        analog=analog or chip.leakage > 0,
+        analog=analog,
         read_sigma=chip.read_sigma,
         law=int(adcs[0].law),
         top=2**chip.adc.bits - 1,

@@ -8,14 +8,15 @@ import numba
 import numpy as np
 
 from . import kernel
-from .circuit import Circuit
+from .circuit import Circuit, Drive
+from .counting import PATTERN_SCALE, SECTION
 from .lanes import LANES
 from .layout import lay_out
 from .recombination import Recombination
 
 T = TypeVar("T")
 
-_BATCH_CYCLES = 1024
+_BATCH_CYCLES = 512
 """Enough cycles to pay for a block's tables, and few enough for its sums to stay in cache."""
 _BATCH_BYTES = 2**24
 
@@ -63,7 +64,7 @@ class Tuned:
         result = np.empty((len(applied), rows, circuit.tiles, planes, conversions), np.uint16)
 
         def run(batch: slice) -> None:
-            codes = self._run(applied[batch], first + batch.start, stream, codes=True).codes
+            codes = self._run(applied[batch], first + batch.start, stream).codes
             by_line = np.moveaxis(codes, -1, 1)[self.used]
             result[batch] = by_line.reshape(rows, planes, *by_line.shape[1:]).transpose(3, 0, 2, 1, 4)
 
@@ -74,7 +75,7 @@ class Tuned:
         """The lowest and the highest code of each (weight plane, conversion)."""
 
         def run(batch: slice) -> list[np.ndarray]:
-            codes = self._run(applied[batch], batch.start, 0, codes=True).codes
+            codes = self._run(applied[batch], batch.start, 0).codes
             return [np.moveaxis(end, -1, 1)[self.used] for end in (codes.min((1, 2)), codes.max((1, 2)))]
 
         ends = np.array(self._in_batches(run, len(applied), 2 * self.used.size))
@@ -101,32 +102,36 @@ class Tuned:
         first: int,
         stream: int,
         products: np.ndarray | None = None,
-        codes: bool = False,
         count: bool = False,
     ) -> kernel.Outputs:
         circuit, (blocks, tiles, columns, _) = self.circuit, self.layout.stored.shape
         planes = circuit.schedule.slice(applied)
+        vectors, cycles = len(applied), len(applied) * circuit.schedule.array_cycles
         bits = np.zeros((tiles, *planes.shape[:2], columns), np.uint8)
         for tile in range(tiles):
             part = planes[..., circuit.columns(tile)]
             bits[tile, ..., : part.shape[-1]] = part
         # One multiplication gathers the low bits of four bytes in the top one.
-        patterns = (bits.view("<u4") * (0x01020408 * kernel.PATTERN_SCALE) >> 24).astype(np.uint8)
+        patterns = (bits.view("<u4") * (0x01020408 * PATTERN_SCALE) >> 24).astype(np.uint8)
+        patterns = patterns.take(circuit.schedule.plane_of_cycle, axis=2).reshape(tiles, cycles, -1)
 
-        sums = (len(applied), circuit.schedule.conversions, LANES)
+        drive = circuit.drive(planes, first, stream)
+        drive = drive._replace(refreshed=np.minimum(drive.refreshed, self.layout.widths[:, None, None]))
+        drive = Drive(*(value.reshape(tiles, cycles, *value.shape[3:]) for value in drive))
+        sums = (vectors, circuit.schedule.conversions, LANES)
         work = kernel.Work(
-            _aligned((4 * columns, LANES), np.uint8),
-            _aligned((4 * columns, LANES), np.int16),
+            *(_aligned((4 * SECTION, LANES), dtype) for dtype in (np.uint8, np.int16)),
+            *(_aligned((cycles, LANES), dtype) for dtype in (np.uint16, np.uint16, np.int32, np.float32)),
             _aligned(sums, np.int32),
             _aligned((LANES,), np.int64),
         )
+        work.sums.fill(0)
         out = kernel.Outputs(
             np.empty((0, 0), np.int64) if products is None else products,
-            np.empty((blocks * codes, tiles, *sums), np.uint16),
-            np.zeros((blocks * count, tiles, LANES), np.int32),
+            np.empty((blocks * (products is None), tiles, *sums), np.uint16),
+            np.zeros((blocks, tiles, LANES), np.int32),
         )
-        drive = circuit.drive(planes, first, stream)
-        kernel.run(self.layout, self.constants, drive, patterns, self.digital, work, out)
+        kernel.run(self.layout, self.constants, drive, patterns, self.digital, work, out, count)
         return out
 
 

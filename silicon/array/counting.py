@@ -1,0 +1,104 @@
+"""The tuned path's row sums, for 64 row lines at once, by the method of the Four Russians.
+
+It tabulates what each group of four columns gives under each of its 16 input patterns, so that a line's sum
+takes one look-up and one addition for four cells. It does so a section of columns at a time, whose tables
+stay in the first-level cache while all the cycles of a batch run through them.
+
+Nothing here allocates, or checks an index: arrays are addressed by their flat offsets.
+"""
+
+import numpy as np
+from numba.extending import register_jitable
+
+from .lanes import LANES, Vector, full, load, store
+
+SECTION = 64
+"""Columns tabulated at a time."""
+STRIDE = 16
+"""Columns looked up in one step. A tile is padded to a multiple."""
+PATTERN_SCALE = 8
+"""Input patterns come multiplied by this, which leaves a factor that an address scales by for free."""
+
+_TABLE = 16 * LANES
+
+# Each stage is one tight loop, kept apart so that its lanes stay in registers.
+stage = register_jitable(_nrt=False)
+inlined = register_jitable(_nrt=False, forceinline=True)
+
+
+@stage
+def tabulate(table: np.ndarray, stored: np.ndarray, charges: np.ndarray | None, xor: bool) -> None:
+    """Fill `table` for cells `stored` (columns, lanes). A cell that conducts gives its `charges`, or else 1."""
+    dtype = table.dtype.type
+    for group in range(len(stored) // 4):
+        idle = full(0, dtype)
+        for column in range(
+            4 * group, 4 * group + 4 * xor
+        ):  # the pairs that store a zero agree with no input
+            idle += _charge(charges, column, 1 - load(stored, column * LANES).astype(dtype))
+        store(table, group * _TABLE, idle)
+        for bit in range(4):
+            one = load(stored, (4 * group + bit) * LANES).astype(dtype)
+            change = _charge(charges, 4 * group + bit, one + one - 1 if xor else one)
+            for at in range(group * _TABLE, group * _TABLE + (LANES << bit), LANES):
+                store(table, at + (LANES << bit), load(table, at) + change)
+
+
+@inlined
+def _charge(charges: np.ndarray | None, column: int, cells: Vector) -> Vector:
+    return cells if charges is None else cells * load(charges, column * LANES)
+
+
+@stage
+def add_section(sums: np.ndarray, table: np.ndarray, patterns: np.ndarray, start: int, columns: int) -> None:
+    """Add the tabulated columns, which begin at `start`, to the sums of every cycle. At 0, begin afresh."""
+    for cycle in range(len(patterns)):
+        inputs = patterns[cycle, start // 4 :]
+        part = _stride(table, inputs, 0)
+        for step in range(1, SECTION // STRIDE):
+            if step * STRIDE < columns:
+                part += _stride(table, inputs, step * STRIDE // 4)
+        total = part.astype(sums.dtype.type)
+        store(sums, cycle * LANES, total + load(sums, cycle * LANES) if start else total)
+
+
+@stage
+def count_refreshed(
+    early: np.ndarray,
+    counts: np.ndarray,
+    table: np.ndarray,
+    stored: np.ndarray,
+    patterns: np.ndarray,
+    refreshed: np.ndarray,
+    start: int,
+    xor: bool,
+) -> None:
+    """Count the conducting cells that refresh has reached, in the cycles in which it is in this section.
+
+    `counts` must hold the sections before this one.
+    """
+    for cycle in range(len(patterns)):
+        reached, inputs = refreshed[cycle] - start, patterns[cycle, start // 4 :]
+        if 0 < reached <= len(stored):
+            part = full(0, np.uint8)
+            for group in range(reached >> 2):
+                part += _look_up(table, inputs, group)
+            for column in range(reached & ~3, reached):
+                one, active = (
+                    load(stored, column * LANES),
+                    inputs[column >> 2] // PATTERN_SCALE >> column % 4 & 1,
+                )
+                part += one ^ (1 - active) if xor else one & active
+            total = part.astype(np.uint16)
+            store(early, cycle * LANES, total + load(counts, cycle * LANES) if start else total)
+
+
+@inlined
+def _stride(table: np.ndarray, inputs: np.ndarray, group: int) -> Vector:
+    first = _look_up(table, inputs, group) + _look_up(table, inputs, group + 1)
+    return first + (_look_up(table, inputs, group + 2) + _look_up(table, inputs, group + 3))
+
+
+@inlined
+def _look_up(table: np.ndarray, inputs: np.ndarray, group: int) -> Vector:
+    return load(table, group * _TABLE + inputs[np.uintp(group)] * (LANES // PATTERN_SCALE))

@@ -1,0 +1,106 @@
+"""The tuned path's ADCs: `Converters`, for 64 row lines at once.
+
+Each takes charges `q` (cycles, lanes) and the range's `lo` and `span` (conversions, lanes), and adds its
+codes to `sums` (vectors, conversions, lanes).
+"""
+
+import numpy as np
+
+from .counting import inlined, stage
+from .lanes import LANES, Vector, full, gather, load, select, store
+from .layout import Constants
+
+
+@stage
+def round_off(sums: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, top: int) -> None:
+    for first in range(0, len(sums) * len(lo), len(lo)):
+        for j in range(len(lo)):
+            _add(sums, first + j, _floor_within(_in_lsb(q, first + j, lo, span, j, top) + 0.5, top))
+
+
+@stage
+def compare(
+    sums: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, thresholds: np.ndarray, k: Constants
+) -> None:
+    """A binary search, but only among the thresholds that can lie so near."""
+    for first in range(0, len(sums) * len(lo), len(lo)):
+        for j in range(len(lo)):
+            x = _in_lsb(q, first + j, lo, span, j, k.top)
+            code, step = _floor_within(x + (0.5 - k.reach), k.top + 1 - k.window), k.window >> 1
+            while step:
+                code = select(x >= gather(thresholds, (step - 1) * LANES, code), code + step, code)
+                step >>= 1
+            _add(sums, first + j, code)
+
+
+@stage
+def approximate(
+    sums: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, weights: np.ndarray, top: int
+) -> None:
+    for first in range(0, len(sums) * len(lo), len(lo)):
+        for j in range(len(lo)):
+            code, rest = full(0, np.int32), _in_lsb(q, first + j, lo, span, j, top) + 0.5
+            for bit in range(len(weights)):
+                weight = load(weights, bit * LANES)
+                keep = rest >= weight
+                code, rest = code + code + keep.astype(np.int32), select(keep, rest - weight, rest)
+            _add(sums, first + j, code)
+
+
+@stage
+def modulate(
+    sums: np.ndarray,
+    q: np.ndarray,
+    lo: np.ndarray,
+    span: np.ndarray,
+    gain: np.ndarray,
+    k: Constants,
+    clipped: np.ndarray,
+) -> None:
+    for first in range(0, len(sums) * len(lo), len(lo)):
+        for j in range(len(lo)):
+            level, code = full(k.integrate / 2, np.float32), full(0, np.int32)
+            for cycle in range((first + j) * k.integrate, (first + j + 1) * k.integrate):
+                level, code = _integrate(k, level, code, _in_lsb(q, cycle, lo, span, j, k.top))
+            overloaded = _outside(level, k.top)
+            residue, level, code = level * load(gain, 0), full(0, np.float32), code * k.resample
+            for _ in range(k.resample):
+                level, code = _integrate(k, level, code, residue)
+            over = code.astype(np.float32) > k.top
+            _add(sums, first + j, select(over, full(k.top, np.int32), code))
+            _add(clipped, 0, (overloaded | over).astype(np.int32))
+
+
+@stage
+def count_clipped(clipped: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, top: int) -> None:
+    for first in range(0, len(q), len(lo)):
+        for j in range(len(lo)):
+            _add(clipped, 0, _outside(_in_lsb(q, first + j, lo, span, j, top) + 0.5, top).astype(np.int32))
+
+
+@inlined
+def _in_lsb(q: np.ndarray, cycle: int, lo: np.ndarray, span: np.ndarray, j: int, top: int) -> Vector:
+    return (load(q, cycle * LANES).astype(np.float32) - load(lo, j * LANES)) * top / load(span, j * LANES)
+
+
+@inlined
+def _integrate(k: Constants, level: Vector, ones: Vector, x: Vector) -> tuple[Vector, Vector]:
+    level = level * k.retained + x
+    fired = level >= k.top + 1
+    return select(fired, level - (k.top + 1), level), ones + fired.astype(np.int32)
+
+
+@inlined
+def _floor_within(x: Vector, top: int) -> Vector:
+    x = select(x > 0, x, 0)
+    return select(x < top, x, top).astype(np.int32)
+
+
+@inlined
+def _outside(x: Vector, top: int) -> Vector:
+    return (x < 0) | (x >= top + 1)
+
+
+@inlined
+def _add(sums: np.ndarray, index: int, values: Vector) -> None:
+    store(sums, index * LANES, load(sums, index * LANES) + values)
