@@ -6,6 +6,7 @@ from .bayesian import Bayesian
 from .context import ContextDependent, ContextGram
 from .coordinatewise import ANOVA, ChiSquare, HistogramIntersection, Spline
 from .graphlets import Graphlet
+from .layered import Layered
 from .precomputed import Precomputed
 from .products import Linear, Polynomial, Sigmoid
 from .radial import (
@@ -40,6 +41,7 @@ __all__ = [
     "InverseMultiquadric",
     "Kernel",
     "Laplacian",
+    "Layered",
     "Linear",
     "Log",
     "Matern",

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from . import checks
+from .exponential import decay_in_place
 from .form import Add, Form, Map, Op, Pair, Reduce
 from .normalization import SteadyPair
 from .vector import VectorKernel
@@ -70,12 +71,7 @@ class ANOVA(VectorKernel):
         checks.whole(self, "degree")
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        K, bell = np.zeros((len(X), len(Y))), _Bell(self.gamma * self.degree)
-        features, step = np.ascontiguousarray(Y.T), max(1, 2**14 // max(1, len(Y)))
-        for start in range(0, len(X), step):
-            for x, s in zip(X[start : start + step].T, features, strict=True):
-                K[start : start + step] += bell(x[:, None], s)
-        return K
+        return _bell_sums(X, Y, float(self.gamma * self.degree))
 
     def diag(self, X: np.ndarray) -> np.ndarray:
         return np.full(len(X), float(X.shape[1]))
@@ -156,6 +152,20 @@ def _chi_square_sums(X: np.ndarray, Y: np.ndarray, conditional: bool) -> np.ndar
                         _chi_square_distance_of(x[d], y[d]) if conditional else _harmonic_mean_of(x[d], y[d])
                     )
                 K[i, j] = total
+    return K
+
+
+@_compiled
+def _bell_sums(X: np.ndarray, Y: np.ndarray, gamma: float) -> np.ndarray:
+    K, features, bells = np.zeros((len(X), len(Y))), np.ascontiguousarray(Y.T), np.empty(len(Y))
+    for i in range(len(X)):
+        for d in range(X.shape[1]):
+            row, x, y = K[i], X[i, d], features[d]
+            for j in range(len(y)):
+                bells[j] = (x - y[j]) ** 2
+            decay_in_place(bells, gamma)
+            for j in range(len(y)):
+                row[j] += bells[j]
     return K
 
 

@@ -11,14 +11,34 @@ def squared_distances(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
     """‖x − y‖² for all pairs, to about 1e-11 of its own size, and exactly 0 for equal rows."""
     X, Y = np.ascontiguousarray(X, float), np.ascontiguousarray(Y, float)
     A, B = X, Y
-    if len(Y):
-        sample = Y[:: max(1, len(Y) // 16)]
-        centre = sample.mean(axis=0)
-        if centre @ centre > 100 * sample.var(axis=0).sum():  # far from the origin, most pairs would cancel
-            A, B = X - centre, Y - centre
+    if _far_from_origin(Y):  # most pairs would cancel
+        centre = Y.mean(axis=0)
+        A, B = X - centre, Y - centre
     result = A @ B.T
-    _complete(result, np.vecdot(A, A), np.vecdot(B, B), X, Y)
+    _complete(result, _norms(A), _norms(B), X, Y)
     return result
+
+
+@njit(cache=True, nogil=True)
+def _far_from_origin(Y: np.ndarray) -> bool:
+    """Whether a few rows lie ten times as far from the origin as from the first."""
+    length = spread = 0.0
+    for j in range(1, len(Y), 1 + len(Y) // 8):
+        for d in range(Y.shape[1]):
+            length += Y[j, d] ** 2
+            spread += (Y[j, d] - Y[0, d]) ** 2
+    return length > 100 * spread
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _norms(X: np.ndarray) -> np.ndarray:
+    norms = np.empty(len(X))
+    for i in range(len(X)):
+        total = 0.0
+        for d in range(X.shape[1]):
+            total += X[i, d] * X[i, d]
+        norms[i] = total
+    return norms
 
 
 @njit(cache=True, nogil=True)

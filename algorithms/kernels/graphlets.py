@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from . import checks
 from .coordinatewise import intersections
+from .form import Form
 from .graphs import GraphKernel, undirected
 
 _MOST_SUBSETS = 10**10
@@ -51,6 +52,9 @@ class Graphlet(GraphKernel):
 
     def diag(self, X: np.ndarray) -> np.ndarray:
         return self.counts(X).sum(axis=1)
+
+    def form(self, columns: tuple[int, ...]) -> Form:
+        raise ValueError("Graphlet reads graphs: for hardware, make the model linear with maps.fold(model)")
 
     def counts(self, X: np.ndarray) -> np.ndarray:
         """H: a row for each graph, and a column for each of `shapes`."""

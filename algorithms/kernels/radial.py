@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from . import checks
 from .distances import squared_distances
+from .exponential import decay_in_place
 from .form import Form, Map, Op, Reduce
 from .vector import ProfileKernel, WithGamma
 
@@ -32,6 +33,11 @@ class Gaussian(WithGamma, RadialKernel):
 
     def profile(self, r2: np.ndarray) -> np.ndarray:
         return np.exp(-self._gamma * r2)
+
+    def _apply(self, t: np.ndarray) -> np.ndarray:
+        flat = t.reshape(-1)
+        decay_in_place(flat, float(self._gamma))
+        return flat.reshape(t.shape)
 
 
 @dataclass

@@ -8,6 +8,7 @@ from numba import njit
 
 from . import checks
 from .algebra import Composable
+from .form import Form
 
 _FEW_FEATURES = 2**11  # up to here, a product of explicit counts beats the dynamic programme
 _LANES = 32  # strings that the dynamic programme compares at once, in vector registers
@@ -41,6 +42,11 @@ class Subsequence(Composable):
             return self.matched(X, Y)
         counts = self.counts(X, shared)
         return counts @ (counts if Y is X else self.counts(Y, shared)).T
+
+    def form(self, columns: tuple[int, ...]) -> Form:
+        raise ValueError(
+            "Subsequence reads strings: for hardware, make the model linear with maps.fold(model)"
+        )
 
     def counts(self, X: np.ndarray, alphabet: np.ndarray) -> np.ndarray:
         """φ_u of each string, for every u over the sorted code points of `alphabet`, in dictionary order."""

@@ -29,6 +29,7 @@ from kernsil.algorithms.kernels import (
     Triangular,
     definiteness,
 )
+from kernsil.algorithms.kernels.exponential import decay_in_place
 from kernsil.algorithms.kernels.form import Add, Map, Op, Reduce, evaluate, nodes, reductions
 from kernsil.algorithms.readouts import Value
 from scipy.spatial.distance import cdist
@@ -256,3 +257,11 @@ def test_definiteness_reports_the_eigenvalues():
     found = definiteness(Triangular(), [[0], [2]])
     assert (found.smallest, found.smallest_centred, found.largest) == pytest.approx((-2, 2, 2))
     assert str(found) == "conditionally positive definite: eigenvalues from -2 to 2"
+
+
+def test_compiled_exponential_is_exact_to_the_last_place():
+    t = np.concatenate([[0], np.geomspace(1e-20, 708, 50_000), np.linspace(0, 708, 50_000)])
+    found = t.copy()
+    decay_in_place(found, 1.0)
+    np.testing.assert_array_max_ulp(found, np.exp(-t), 1)
+    assert Gaussian(1)([[0]], [[0], [27], [1e9], [1e200]]).tolist() == [[1, 0, 0, 0]]
