@@ -13,7 +13,7 @@ from ..expansion import Expansion
 from ..groups import Groups
 from ..inputs import feature_matrix
 from ..kernels import Kernel, Precomputed
-from ..readouts import Readout
+from ..readouts import Readout, Vote, pairs
 from .named_kernels import SHORTHANDS, named_kernel
 
 
@@ -119,8 +119,16 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
     """A kernel machine that predicts labels."""
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The scores: shape (n,) for two classes, where positive means the second."""
-        return self.to_expansion().decision_function(self._samples(X))
+        """Shape (n,) for two classes; else (n, classes), or (n, pairs) with `decision_function_shape="ovo"`.
+
+        A one-vs-one machine's score for a class is its votes, plus its summed margins squeezed into ±⅓.
+        """
+        scores, readout = self.to_expansion().decision_function(self._samples(X)), self.expansion_.readout
+        if not isinstance(readout, Vote) or getattr(self, "decision_function_shape", "ovr") == "ovo":
+            return scores
+        first, second = np.eye(len(self.classes_))[pairs(len(self.classes_)).T]
+        margins = scores @ (first - second)
+        return readout.votes(scores) + margins / (3 * (np.abs(margins) + 1))
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of each sample."""

@@ -77,18 +77,6 @@ class SVC(KernelClassifier, DualMachine):
             self._keep_support(samples, coef, solutions, Sign() if n_classes == 2 else Argmax(), support)
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Shape (n,) for two classes; else (n, classes), or (n, pairs) with `decision_function_shape="ovo"`.
-
-        A one-vs-one machine's score for a class is its votes, plus its summed margins squeezed into ±⅓.
-        """
-        scores, readout = super().decision_function(X), self.expansion_.readout
-        if not isinstance(readout, Vote) or self.decision_function_shape == "ovo":
-            return scores
-        first, second = np.eye(len(self.classes_))[pairs(len(self.classes_)).T]
-        margins = scores @ (first - second)
-        return readout.votes(scores) + margins / (3 * (np.abs(margins) + 1))
-
     def _one_vs_one(
         self, samples: np.ndarray, labels: np.ndarray, C: np.ndarray
     ) -> tuple[np.ndarray, list[Solution]]:
