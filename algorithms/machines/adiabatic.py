@@ -1,8 +1,8 @@
 """The exact incremental and decremental two-class SVM of Cauwenberghs and Poggio.
 
 With signed coefficients a_i = y_i α_i in [low_i, high_i] and residuals r_i = f(x_i) − y_i, the KKT conditions
-read: Σ a = 0, r_i ≥ 0 unless a_i is at its top, and r_i ≤ 0 unless a_i is at its bottom. One coefficient moves
-at a time, and the bias and the margin set (r = 0) follow so that all others keep their conditions.
+read: Σ a = 0, r_i ≥ 0 unless a_i is at its top, and r_i ≤ 0 unless a_i is at its bottom. One coefficient
+moves at a time, and the bias and the margin set (r = 0) follow so that all others keep their conditions.
 """
 
 import copy
@@ -110,7 +110,7 @@ class AdiabaticSVM:
     def unlearn(self, ids: np.ndarray) -> None:
         """Remove those of `ids` that this machine holds."""
         gone = np.isin(self.ids, ids)
-        for sample in np.flatnonzero(gone):
+        for sample in np.flatnonzero(gone).tolist():
             self._withdraw(sample)
         for name in ("ids", "samples", "y", "coef", "_residual", "_low", "_high"):
             setattr(self, name, getattr(self, name)[~gone])
@@ -126,7 +126,7 @@ class AdiabaticSVM:
         return twin._residual[sample] + twin.y[sample] + twin.bias - twin._bias
 
     def _withdraw(self, sample: int) -> None:
-        for position in np.flatnonzero(self._margin.members == sample):
+        for position in np.flatnonzero(self._margin.members == sample).tolist():
             self._margin.shrink(position)
         self._low[sample] = self._high[sample] = 0
         if self.coef[sample]:

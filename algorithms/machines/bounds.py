@@ -18,9 +18,9 @@ class Bounds:
     """Upper bounds on a two-class machine's error rate. A bound of 1 or more says nothing.
 
     `margin` is 1/‖w‖, from the boundary to f = ±1, and `radius` that of the samples' enclosing sphere, both
-    in feature space. `margin_error` is the share of samples with y f < 1. `vc` and `finite_class` bound the
-    true error. `leave_one_out` bounds the leave-one-out error, and is None unless the machine is an SVM of
-    these samples.
+    in feature space. `margin_error` is the share of samples with y f < 0.99. `vc` and `finite_class` bound
+    the true error. `leave_one_out` bounds the leave-one-out error, and is None unless the machine is an SVM
+    of these samples.
     """
 
     n_samples: int

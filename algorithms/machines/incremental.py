@@ -26,11 +26,12 @@ class LeaveOneOut:
 
 
 class IncrementalSVC(KernelClassifier):
-    """The SVC's exact optimum, kept up as samples come and go (Cauwenberghs and Poggio). Classes vote by pairs.
+    """The SVC's exact optimum, kept up as samples come and go. More than two classes vote by pairs.
 
     Samples are numbered from 0 as they arrive, and keep their numbers: `ids_` lists those still held, and
     `support_` the support vectors'. A kernel that depends on data, as with `gamma="scale"`, is settled on the
-    first batch. With `record`, the coefficients' path is kept for `trajectory`. A call that fails changes nothing.
+    first batch. With `record`, the coefficients' path is kept for `trajectory`.
+    An update that fails changes nothing.
     """
 
     def __init__(
@@ -85,7 +86,7 @@ class IncrementalSVC(KernelClassifier):
         return self._commit(machines, self.ids_[kept], self._held[kept], self._labels[kept])
 
     def leave_one_out(self) -> LeaveOneOut:
-        """The exact leave-one-out result, by unlearning each sample in turn. The machine is left as it was."""
+        """The exact leave-one-out result, by unlearning each sample in turn from a copy of the machine."""
         expansion = self.to_expansion()
         if len(self.ids_) < 2:
             raise ValueError("leave-one-out needs at least two samples")
@@ -114,7 +115,7 @@ class IncrementalSVC(KernelClassifier):
         return path
 
     def _start(self, X: Any, y: np.ndarray) -> np.ndarray:
-        if self.C != np.inf:
+        if np.inf != self.C:
             checks.number(self, "C", above=0)
         checks.one_of(self, "decision_function_shape", "ovr", "ovo")
         samples = self._fit_samples(X, y)
@@ -123,7 +124,7 @@ class IncrementalSVC(KernelClassifier):
         self.n_samples_seen_, self._trained_as = 0, self._settings()
         return samples
 
-    def _settings(self) -> tuple[float, str]:
+    def _settings(self) -> tuple[float, str | None]:
         return self.C, joblib.hash(self._kernel())
 
     def _pairs(self) -> np.ndarray:

@@ -4,7 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, lstsq
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from sklearn.base import MultiOutputMixin
 
 from ..kernels import Kernel, checks
@@ -80,4 +80,4 @@ class KernelRidge(MultiOutputMixin, KernelRegressor):
                 f"K + alpha I is singular or indefinite, so the fit may be no minimum: raise alpha{advice}",
                 stacklevel=3,
             )
-            return lstsq(system, right, cond=len(system) * np.finfo(float).eps)[0]
+            return np.linalg.lstsq(system, right)[0]

@@ -17,7 +17,7 @@ def spanning_columns(gram: np.ndarray, spread: float) -> np.ndarray:
 def least_l1(design: np.ndarray, target: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
     """The a and b of min ‖a‖₁ such that |design · a + b − target| ≤ tolerance in every row.
 
-    Few rows bind, so the linear programme starts with none and takes in the worst offenders until none is left.
+    Few rows bind, so the programme starts with none and takes in the worst offenders until none is left.
     """
     n = design.shape[1]
     # The solver's own tolerances are absolute, so it gets numbers of order one.
@@ -33,7 +33,7 @@ def least_l1(design: np.ndarray, target: np.ndarray, tolerance: float) -> tuple[
         active[worst[excess[worst] > 0]] = True
         rows, wanted = design[active], target[active]
         matrix = np.column_stack([rows, -rows, np.ones(len(rows))])
-        within = LinearConstraint(matrix, wanted - tolerance, wanted + tolerance)
+        within = LinearConstraint(matrix, wanted - tolerance, wanted + tolerance)  # pyright: ignore
         result = milp(cost, constraints=within, bounds=bounds, options={"presolve": False})
         if not result.success:
             raise ValueError(f"the linear programme failed; try a larger tolerance ({result.message})")

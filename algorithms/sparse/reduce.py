@@ -6,9 +6,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lstsq
 
-from ..expansion import Expansion, blocks
+from ..expansion import Expansion
 from ..groups import Groups
 from ..progress import track
 from ..readouts import Vote, pairs
@@ -80,13 +79,8 @@ class _Refit:
 
     def __init__(self, model: Expansion, inputs: np.ndarray, groups: Groups) -> None:
         self.model, self.groups = model, groups
+        self.scores = np.vstack([model.scores_of_inputs(inputs), model.scores_of_inputs(model.support)])
         self.inputs = np.concatenate([inputs, model.support])
-        self.scores = model.bias + np.vstack(
-            [
-                model.groups.combine(model.kernel.gram(self.inputs[rows], model.support), model.coef)
-                for rows in track(blocks(len(self.inputs), model.n_support), "Scoring")
-            ]
-        )
         self.coef, self.bias = np.zeros((model.n_support, model.n_scores)), np.zeros(model.n_scores)
 
     def to_budget(self, budget: int) -> None:
@@ -111,7 +105,7 @@ class _Refit:
             centres = centres[kept[centres]]
             design, targets = self._design(centres), self.scores[:, scores]
             mean = design.mean(axis=0)
-            coef = lstsq(design - mean, targets - targets.mean(axis=0), cond=1e-12, lapack_driver="gelsy")[0]
+            coef = np.linalg.lstsq(design - mean, targets - targets.mean(axis=0), rcond=1e-12)[0]
             self.coef[np.ix_(centres, scores)], self.bias[scores] = coef, targets.mean(axis=0) - mean @ coef
 
     def to_tolerance(self, tolerance: float) -> None:
@@ -123,7 +117,7 @@ class _Refit:
                 )
 
     def expansion(self) -> Expansion:
-        kept = self.coef.any(axis=1)
+        kept = np.count_nonzero(self.coef, axis=1) > 0
         sizes = np.array([kept[members].sum() for members, _ in self.groups])
         groups = Groups(sizes, self.groups.feeds)
         coef = np.take_along_axis(self.coef[kept], groups.targets, axis=1)
@@ -141,8 +135,9 @@ class _Refit:
         """The rows on which each part's scores matter.
 
         A class that wins all of its own pairs wins the vote, so a pair counts only on its two classes' rows.
+        Platt's coupling, though, reads every pair.
         """
-        if not isinstance(self.model.readout, Vote):
+        if not isinstance(self.model.readout, Vote) or self.model.platt is not None:
             yield from [slice(None)] * len(parts)
             return
         votes = self.model.readout.votes(self.scores)

@@ -55,7 +55,7 @@ class CCA(TwoViews):
         """Fit, and return both views' projections, as scikit-learn's CCA does."""
         return self.fit(X, y).transform(X, y)
 
-    def _first_view(self, X: Any) -> np.ndarray:
+    def _first_view(self, X: Any) -> Any:
         return validate_data(self, X, accept_sparse="csr", reset=False)
 
     def _whitening(self, view: np.ndarray) -> np.ndarray:
@@ -145,5 +145,5 @@ def _linear(weights: np.ndarray, scaling: Scaling, table: Any) -> Expansion:
 
 
 def _names(table: Any) -> tuple[str, ...] | None:
-    names = tuple(getattr(table, "columns", ()))
+    names: Any = tuple(getattr(table, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None

@@ -31,7 +31,7 @@ class Spectrum:
         total = float(gram.trace())
         if count is None or count >= n:
             values, vectors = eigh(gram, driver="evd")
-        elif n > 200 and 20 * count < n and total > rounding:
+        elif n > 1000 and 20 * count < n and total > rounding:
             values, vectors = eigsh(gram, count, which="LA", v0=np.random.default_rng(0).normal(size=n))
         else:
             values, vectors = eigh(gram, subset_by_index=(n - count, n - 1))

@@ -69,7 +69,7 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         tags.target_tags.required = tags.target_tags.multi_output = tags.input_tags.sparse = True
         return tags
 
-    def _first_view(self, X: Any) -> np.ndarray:
+    def _first_view(self, X: Any) -> Any:
         """New samples of X, checked against those of the fit."""
         raise NotImplementedError
 
@@ -88,7 +88,8 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """The weights, on two centred and whitened views, of the components that covary most."""
         if (rank := min(first.shape[1], second.shape[1])) < self.n_components:
             raise ValueError(
-                f"n_components is {self.n_components}, but the poorer view has rank {rank} (n_samples={len(first)})"
+                f"n_components is {self.n_components}, but the poorer view has rank {rank} "
+                f"(n_samples={len(first)})"
             )
         left, _, right = np.linalg.svd(first.T @ second, full_matrices=False)
         left, right = left[:, : self.n_components], right[: self.n_components].T

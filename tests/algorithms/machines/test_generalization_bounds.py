@@ -1,12 +1,11 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from sklearn import svm
-from sklearn.datasets import load_iris, make_moons
-
 from kernsil.algorithms import SVC, IncrementalSVC, KernelRidge, generalization_bounds, sparsify
 from kernsil.algorithms.kernels import Gaussian, Linear, Triangular
 from kernsil.algorithms.machines.bounds import finite_class_bound, squared_radius, vc_bound
+from sklearn import svm
+from sklearn.datasets import load_iris, make_moons
 
 X, y = make_moons(400, noise=0.15, random_state=0)
 
@@ -63,3 +62,11 @@ def test_mistakes_are_named():
         generalization_bounds(SVC().fit(X, y), X, y + 1)
     with pytest.raises(ValueError, match="delta"):
         generalization_bounds(SVC().fit(X, y), X, y, delta=5)
+
+
+def test_a_precomputed_matrix_gives_its_kernels_bounds():
+    direct, given = (
+        generalization_bounds(SVC(kernel, tol=1e-9).fit(samples, y), samples, y)
+        for kernel, samples in [(Gaussian(1.0), X), ("precomputed", Gaussian(1.0)(X))]
+    )
+    assert vars(given) == pytest.approx(vars(direct) | {"finite_class": np.inf}, rel=1e-4)

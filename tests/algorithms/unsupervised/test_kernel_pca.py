@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
+from kernsil.algorithms import SVC, Expansion, KernelPCA
+from kernsil.algorithms.kernels import Gaussian, Precomputed, RandomWalk, Sigmoid, Subsequence, Triangular
+from kernsil.silicon import quantize
 from sklearn import decomposition
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-from kernsil.algorithms import SVC, Expansion, KernelPCA
-from kernsil.algorithms.kernels import Gaussian, Precomputed, RandomWalk, Sigmoid, Subsequence, Triangular
-from kernsil.silicon import quantize
 
 TURN = np.linspace(0.5, 3 * np.pi, 60)
 ARM = TURN[:, None] * np.column_stack([np.cos(TURN), np.sin(TURN)])
@@ -28,12 +27,12 @@ def test_estimator_conventions(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("n_components", [5, 30], ids=["iterative", "direct"])
+@pytest.mark.parametrize(("n_components", "n"), [(5, 1100), (30, 300)], ids=["iterative", "direct"])
 @pytest.mark.parametrize(
     "params", [{"kernel": "rbf", "gamma": 0.1}, {"kernel": "poly", "gamma": 0.1, "coef0": 1}]
 )
-def test_equals_scikit_learn(digits, n_components, params):
-    X, new = digits[0][:300], digits[2]
+def test_equals_scikit_learn(digits, n_components, n, params):
+    X, new = digits[0][:n], digits[2]
     ours = KernelPCA(n_components, **params).fit(X)
     peer = decomposition.KernelPCA(n_components, eigen_solver="dense", **params).fit(X)
     assert_equal_up_to_sign(ours.transform(new), peer.transform(new))

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
-from sklearn.metrics import average_precision_score
-
 from kernsil.algorithms import match_points, precision_recall, shape_descriptors
 from kernsil.algorithms.kernels import Linear
+from scipy.spatial.distance import cdist
+from sklearn.metrics import average_precision_score
 
 MIRROR = np.array([[0.6, 0.8], [0.8, -0.6]])
 
