@@ -70,7 +70,7 @@ def simulate(
 
 
 def chips(
-    chip: Annotated[str | None, typer.Argument(metavar="[NAME|FILE]", help="The chip to print.")] = None,
+    chip: Annotated[str | None, typer.Argument(metavar="NAME|FILE", help="The chip to print.")] = None,
     keys: ChipKeys = None,
     target: Annotated[Path | None, output("FILE", "Write the TOML file instead of printing it.")] = None,
     as_json: Json = False,

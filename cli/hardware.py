@@ -52,7 +52,7 @@ def verilog(
 @reads_data
 def verify(
     folder: Folder,
-    data: Annotated[str | None, argument("[DATA]", "Rows to run; by default the testbench's own.")] = None,
+    data: Annotated[str | None, argument("DATA", "Rows to run; by default the testbench's own.")] = None,
     simulator: Annotated[
         str | None, option("NAME", "verilator, icarus or amaranth; the first found.")
     ] = None,

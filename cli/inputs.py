@@ -11,7 +11,8 @@ from .options import Layout
 def any_model(
     path: Path, range_file: Path | None, data: str | None, layout: Layout
 ) -> Expansion | FixedMachine:
-    return read_model(path, range_file, data=data, features=layout.get("features"))
+    same_indices = "first_index" not in layout  # then a LIBSVM model can take its width from the data
+    return read_model(path, range_file, data=data if same_indices else None, features=layout.get("features"))
 
 
 def float_model(path: Path, range_file: Path | None, data: str | None, layout: Layout) -> Expansion:

@@ -56,4 +56,4 @@ def predict(
         print(csv_text(prediction_table(machine, found)), end="")
     else:
         for row in found["predictions"].reshape(len(X), -1).tolist():
-            print(*row, sep=",")
+            print(" ".join(",".join(map(str, row)).splitlines()))

@@ -56,12 +56,11 @@ def sweep(
     table = run_study(study, folder, jobs=jobs, scheduler=scheduler)
     points = summarize(table)
     failed = points[points["error"] != ""]
-    if len(failed) == len(points):
-        raise ValueError(f"{study}: every point failed, the first with: {failed['error'].iloc[0]}")
     if len(failed):
-        note(
-            f"warning: {len(failed)} of {len(points)} points failed, the first with: {failed['error'].iloc[0]}"
-        )
+        problem = f"{len(failed)} of {len(points)} points failed, the first with: {failed['error'].iloc[0]}"
+        if len(failed) == len(points):
+            raise ValueError(f"{study}: {problem}")
+        note(f"warning: {problem}")
     shown = points[[*grid_keys(table), "mean", "worst", "yield", "energy_pj", "area_mm2"]]
     text = shown.to_string(index=False, max_rows=60, na_rep="-", float_format="{:.5g}".format)
     found = {"folder": folder, "failed": len(failed), "points": points.to_dict("records")}

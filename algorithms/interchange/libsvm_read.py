@@ -162,7 +162,9 @@ def _whole(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """Refuse a last line that may be cut in mid-number: LIBSVM ends each one."""
     for number, line in lines:
         if line.strip() and not line.endswith("\n"):
-            raise ValueError(f"line {number} has no line end, so it is truncated or not a LIBSVM model")
+            raise ValueError(
+                f"line {number} has no line end, as in a truncated file; if it is whole, add one"
+            )
         yield number, line
 
 

@@ -113,5 +113,7 @@ def _many_classes(model: Expansion, labels: np.ndarray) -> tuple[Header, np.ndar
 def _labels(classes: Any) -> np.ndarray:
     for label in classes.tolist():
         if not isinstance(label, int | float) or label % 1 or abs(label) >= 2**31:
-            raise ValueError(f"LIBSVM's labels are whole numbers, and {label!r} is not: number the classes")
+            raise ValueError(
+                f"LIBSVM's labels are whole numbers, not {label!r}: number them, as --number-classes does"
+            )
     return classes.astype(np.int64)

@@ -57,7 +57,7 @@ def select(table: Table, layout: Layout, wanted: Wanted) -> Selection:
             warnings.warn(
                 f"{table.column_name(free[-1])} looks like labels, and is read as a feature", stacklevel=2
             )
-        _check_count(table, features, label, wanted)
+        _check_count(table, features, label, wanted.n_features or layout.features)
         names = _names(table, features)
     if wanted.labels and label is None:
         raise ValueError("labels are needed, and no column is known to hold them: name one with --label")
@@ -117,10 +117,10 @@ def _names(table: Table, features: list[Feature]) -> tuple[str, ...] | None:
     return tuple(table.names[f.column] + ("" if f.level is None else f"={f.level}") for f in features)
 
 
-def _check_count(table: Table, features: list[Feature], label: int | None, wanted: Wanted) -> None:
+def _check_count(table: Table, features: list[Feature], label: int | None, count: int | None) -> None:
     beside = "" if label is None else f" beside the label in {table.column_name(label)}"
-    if not features or wanted.n_features not in (None, len(features)):
-        needed = "" if wanted.n_features is None else f", and the model takes {wanted.n_features}"
+    if not features or count not in (None, len(features)):
+        needed = "" if count is None else f", and the model takes {count}"
         raise ValueError(
             f"it has {len(features)} features{beside}{needed}: check --label, --ignore and --delimiter"
         )

@@ -10,7 +10,7 @@ import numpy as np
 from .dataset import Wanted
 from .numbers import number
 
-_MISSING = ("", "?", "nan", "#n/a")
+_MISSING = ("", "?", "nan", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!")
 _MISSING_AMONG_NUMBERS = ("na", "n/a", "null", "none", "-", "inf", "-inf")
 
 
@@ -30,6 +30,9 @@ def labels_of(
             raise ValueError(f"{place(row)}: {cells[row][:40]!r} is not a number, which regression needs")
         return values
     if wanted.classes is None:
+        if 0 < np.isnan(values).mean() < 0.1:
+            row = int(np.isnan(values).argmax())
+            warnings.warn(f"{place(row)}: {cells[row][:40]!r} is text among numeric labels", stacklevel=2)
         return np.array(words)[inverse] if np.isnan(values).any() else _whole(values)
 
     classes = wanted.classes
@@ -62,8 +65,8 @@ def class_of(word: str, value: float, classes: np.ndarray) -> Any:
 
 
 def normal(text: str) -> str:
-    """Text without padding, and with each accented letter in its one composed form."""
-    return unicodedata.normalize("NFC", text.strip())
+    """Text on one line, without padding, and with each accented letter in its one composed form."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def _whole(values: np.ndarray) -> np.ndarray:

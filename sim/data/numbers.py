@@ -37,7 +37,7 @@ def decimal_mark(cells: np.ndarray, place: Callable[[int, int], str], *, doubt_p
 
 
 def floats(cells: np.ndarray, decimal: str = ".", *, grouped: bool = False) -> np.ndarray:
-    """The value of each cell, and NaN for one that is no finite number. `grouped` allows thousands marks."""
+    """The value of each cell, and NaN for one that is no finite number. With `grouped`, 1,234 may be 1234."""
     if not any((np.strings.find(cells, mark) >= 0).any() for mark in ("_", _OTHER[decimal])):
         try:
             values = (cells if decimal == "." else np.strings.replace(cells, ",", ".")).astype(float)
@@ -50,6 +50,7 @@ def floats(cells: np.ndarray, decimal: str = ".", *, grouped: bool = False) -> n
 def number(text: str, decimal: str = ".", *, grouped: bool = False) -> float:
     """The value of one cell, or NaN."""
     marks = rf"[{_OTHER[decimal]}' \xa0\u202f]"
+    grouped = grouped or not _EITHER.fullmatch(text)
     if grouped and re.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?", text):
         text = re.sub(marks, "", text)
     if "_" in text or _OTHER[decimal] in text:

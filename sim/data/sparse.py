@@ -22,7 +22,7 @@ def is_sparse(path: Path) -> bool:
 
 
 def read_sparse(path: Path, layout: Layout, wanted: Wanted) -> Dataset:
-    layout.only("LIBSVM text", "first_index", "features")
+    layout.only("LIBSVM text", "first_index", "features", *["label"] * (layout.label == "none"))
     rows = SparseRows.parse(enumerate(read_lines(path), 1))
     span = _span(rows.span(), layout, wanted)
     for line, head, indices in zip(rows.lines, rows.heads, rows.indices, strict=True):

@@ -12,6 +12,7 @@ import openpyxl
 
 from .heading import table_of
 from .layout import Layout
+from .numbers import is_number
 from .table import Row, Table
 
 MAX_WORKBOOK_BYTES = 2**30
@@ -19,7 +20,7 @@ MAX_SHEET_ROWS = 2**20
 
 
 def read_workbook(path: Path, sheet: str | None, layout: Layout) -> Table:
-    """The named sheet, or the only visible one that holds anything. A formula gives its saved value."""
+    """The named sheet, or the only visible one with a table of numbers. A formula gives its saved value."""
     layout.only("a workbook", "label", "ignore", "one_hot", "header", "decimal", "skip_rows", "features")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
@@ -42,13 +43,17 @@ def read_workbook(path: Path, sheet: str | None, layout: Layout) -> Table:
 
 def _sheet(book: Any, name: str | None) -> Any:
     if name is None:
-        found = [s for s in book.worksheets if s.sheet_state == "visible" and any(_rows(s, None))]
+        found = [s for s in book.worksheets if s.sheet_state == "visible" and _holds_table(s)]
         if len(found) <= 1:
             return (found or book.worksheets)[0]
     elif name in (sheet.title for sheet in book.worksheets):
         return book[name]
     titles = ", ".join(repr(sheet.title) for sheet in book.worksheets)
     raise ValueError(f"it has the sheets {titles}: name one after the file, as in FILE.xlsx:SHEET")
+
+
+def _holds_table(sheet: Any) -> bool:
+    return any(sum(map(bool, cells)) > 1 and any(map(is_number, cells)) for _, cells in _rows(sheet, None))
 
 
 def _rows(sheet: Any, decimal: str | None) -> Iterator[Row]:

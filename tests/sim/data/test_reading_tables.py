@@ -36,12 +36,15 @@ DRESSED = {
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": GERMAN,
     "quoted decimal commas": "\n".join('"' + row.replace(";", '","') + '"' for row in GERMAN.split()),
+    "thousands commas": CLEAN.replace("1200.5", '"1,200.5"'),
+    "thousands points": GERMAN.replace("1200", "1.200"),
+    "thousands spaces": GERMAN.replace("1200", "1\xa0200"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", "   "),
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
-    "padding": CLEAN.replace(",", " ,\xa0 ").replace("thé", '"thé"  ').replace("\xa0", ""),
+    "padding": CLEAN.replace(",", "\xa0 ,  ").replace("thé", '"thé"  '),
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "decomposed accents": CLEAN.replace("é", "e\u0301", 1).replace("ö", "o\u0308"),
     "true minus": CLEAN.replace("-", "−"),
@@ -130,6 +133,15 @@ def test_labels_that_the_model_lacks(read):
         read(CLEAN, SVR().fit(X, [1, 2, 3]))
 
 
+def test_one_feature_with_decimal_commas(read):
+    assert read("a;y\n1,5;x\n2,5;z\n").X.tolist() == [[1.5], [2.5]]
+
+
+def test_a_word_among_numeric_labels_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="row 21, .* 'O' is text among numeric labels"):
+        read("2.5,0\n3.5,1\n" * 10 + "4.5,O\n")
+
+
 def test_one_hot_columns_follow_the_model(read):
     data = read("sex,size,y\nM,1,0\nF,2,1\nI,3,0\n", one_hot="sex")
     assert data.feature_names == ("sex=F", "sex=I", "sex=M", "size")
@@ -145,8 +157,7 @@ def test_one_hot_columns_follow_the_model(read):
     [
         ("a;y\n1,234;x\n5;z\n", "row 2, column 'a'.* --decimal", {"decimal": ","}, 1.234),
         ("a;y\n1.234;x\n5;z\n", "row 2, column 'a'.* --decimal", {"decimal": ","}, 1234),
-        ('a,y\n"1,234.5",x\n0.5,z\n', "row 2, column 'a'.* --decimal", {"decimal": "."}, 1234.5),
-        ("a;y\n1 234,5;x\n0,5;z\n", "row 2, column 'a'.* --decimal", {"decimal": ","}, 1234.5),
+        ('a,y\n"1,234",x\n0.5,z\n', "row 2, column 'a'.* --decimal", {"decimal": "."}, 1234),
         ("400,red,y\n1.5,2,0\n3,4,1\n", "row 1 .* --header or --no-header", {"header": True}, 1.5),
         ("0,1,2\n7,2,0\n3,4,1\n", "row 1 .* --header or --no-header", {"header": False}, 0),
         ("400,410,kind\n" + "1,2,a\n3,4,b\n" * 3, "row 1 alone has 'kind'", {"header": True}, 1),
@@ -208,10 +219,10 @@ def test_workbooks(tmp_path):
         *([None, *x, y] for x, y in zip(X.tolist(), Y, strict=True)),
     ]:
         book.active.append(row)
-    book.create_sheet("empty")
+    book.create_sheet("Read me", 0).append(["Teas", "by size"])
     book.save(path := tmp_path / "data.xlsx")
     assert_clean(read_data(path))
-    book.copy_worksheet(book.active)["C4"] = None
+    book.copy_worksheet(book["Sheet"])["C4"] = None
     book.save(path)
     assert_clean(read_data(f"{path}:Sheet"))
     for name, message in [("", "FILE.xlsx:SHEET"), (":Sheet Copy", "row 4, column 'höhe' is empty")]:
