@@ -8,8 +8,6 @@ import dataclasses
 import json
 import os
 import secrets
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -92,7 +90,7 @@ def _opened(path: StrPath) -> Iterator[tuple[dict[str, Any], Mapping[str, np.nda
                     raise ValueError("it has no header")
                 check_npz_size(arrays.zip)
                 yield json.loads(arrays[_HEADER].tobytes()), arrays
-        except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+        except Exception as error:  # zipfile, zlib, NumPy and json each report damage in several ways
             raise ValueError(f"{path}: truncated, damaged or not a kernsil model file ({error})") from error
 
 

@@ -1,4 +1,4 @@
-"""A FixedMachine on a die: the charge array forms its reductions, and the digital side is the machine's own."""
+"""A FixedMachine on a die: the charge array forms its reductions, and the rest is digital."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -40,12 +40,12 @@ class _Block(NamedTuple):
 class Deployment:
     """`fixed` programmed into `die`, with FixedMachine's methods. `Die.deploy` makes one.
 
-    `first` numbers the batch's first vector in the stream, which fixes its noise and its time since refresh, so
-    split batches give the whole batch's scores. `stream` picks independent noise: 0 is for inference.
+    `first` numbers the batch's first vector in the stream, which fixes its noise and its time since refresh,
+    so split batches give the whole batch's scores. `stream` picks independent noise: 0 is for inference.
     `arrays` holds one programmed matrix for each of the machine's reductions.
     """
 
-    def __init__(self, die: "Die", fixed: FixedMachine, X: Any = None, *, like: "Deployment | None" = None):
+    def __init__(self, die: "Die", fixed: FixedMachine, X: Any = None, *, like: "Deployment | None" = None) -> None:
         if not isinstance(fixed, FixedMachine):
             raise ValueError(
                 f"a die runs a FixedMachine, not a {type(fixed).__name__}: quantize the model first"

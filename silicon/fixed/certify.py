@@ -1,9 +1,10 @@
 """A proven bound on the distance of the fixed scores from the float model's, by interval arithmetic.
 
-An input's codes place it in a box, half a step wide on either side and stretched where it saturates. Each pair
-function's exact range over that box adds up to an interval for each reduction, and the kernel's form carries
-these to an interval for each score. The float score of every point in the box lies inside it. The fixed score is
-known exactly, so the rounding of support vectors, tables and coefficients needs no analysis of its own.
+An input's codes place it in a box, half a step wide on either side and stretched where it saturates. Each
+pair function's exact range over that box adds up to an interval for each reduction, and the kernel's form
+carries these to an interval for each score. The float score of every point in the box lies inside it. The
+fixed score is known exactly, so the rounding of support vectors, tables and coefficients needs no analysis of
+its own.
 """
 
 from dataclasses import dataclass
@@ -30,8 +31,8 @@ _ROUNDOFF = 1e-10
 class Certificate:
     """`bound[n, j]` ≥ |fixed score − float score|, in the float model's units.
 
-    `certified[n]` says that the float model is proven to make the same decision. It is None where rows have no
-    decisions of their own: for values, and for forward decoding.
+    `certified[n]` says that the float model is proven to make the same decision. It is None where rows have
+    no decisions of their own: for values, and for forward decoding.
     """
 
     bound: np.ndarray

@@ -8,10 +8,13 @@ from .integers import Scale, round_half_up
 from .reductions import AbsoluteDistance, DotProduct, Intersection, PairTable, Reduction, SquaredDistance
 
 MAX_PAIR_ENTRIES = 2**24
+MAX_ENTRY_BITS = 16
+"""The entries of a pair table are weights on the array, which takes no wider ones."""
+_ZERO_EXTRA_BITS = 10
 
 
 def choose_encoder(
-    sums: list[Reduce], Z: np.ndarray, support: np.ndarray, bits: int, support_bits: int
+    sums: list[Reduce], Z: np.ndarray, support: np.ndarray, bits: int, support_bits: int, *, folded: bool
 ) -> Encoder:
     """Input codes with zero at each feature's minimum, on steps that suit every reduction that reads them.
 
@@ -32,7 +35,7 @@ def choose_encoder(
     multiplied = sorted({column for r in sums for column in r.columns}.difference(covered))
     if multiplied:
         ratio = (2**bits - 1) / (2**support_bits - 1)
-        width[multiplied] = _balanced(Z[:, multiplied], support[:, multiplied], ratio)
+        width[multiplied] = _balanced(Z[:, multiplied], support[:, multiplied], ratio, folded)
     width[width == 0] = 1
 
     # Compared codes lie on one grid, and the narrower operand's top code must still reach the maximum.
@@ -47,14 +50,14 @@ def _levelled(values: np.ndarray, tied: list[Reduce]) -> np.ndarray:
     return values
 
 
-def _balanced(Z: np.ndarray, support: np.ndarray, ratio: float) -> np.ndarray:
+def _balanced(Z: np.ndarray, support: np.ndarray, ratio: float, folded: bool) -> np.ndarray:
     """The width of each feature's input range in a product.
 
     The support vectors absorb the inputs' steps and then share one step. So a feature whose range is far
     narrower than the others' would lose its support codes. Its range widens until both errors are equal.
     """
     width = np.ptp(Z, axis=0)
-    reach = np.maximum(support.max(axis=0), 0) - np.minimum(support.min(axis=0), 0)
+    reach = np.abs(support).max(axis=0) if folded else _extent(support)
     largest = (reach * width).max()
     with np.errstate(divide="ignore", invalid="ignore"):
         equal = np.sqrt(largest * ratio * Z.std(axis=0) / np.sqrt((support**2).mean(axis=0)))
@@ -63,8 +66,13 @@ def _balanced(Z: np.ndarray, support: np.ndarray, ratio: float) -> np.ndarray:
     return np.where(np.isfinite(wanted) & (wanted > 2 * width), wanted, width)
 
 
+def _extent(support: np.ndarray) -> np.ndarray:
+    """The range that each feature's support codes cover. Its floor keeps their zero points narrow."""
+    return np.maximum(np.ptp(support, axis=0), np.abs(support).max(axis=0) / 2**_ZERO_EXTRA_BITS)
+
+
 def dot_product(
-    r: Reduce, encoder: Encoder, support: np.ndarray, bits: int, mean: np.ndarray, *, one_zero: bool = False
+    r: Reduce, encoder: Encoder, support: np.ndarray, bits: int, mean: np.ndarray, *, folded: bool
 ) -> tuple[DotProduct, Scale, np.ndarray]:
     """z · s = mean · s + (z − mean) · s. The first term is exact, so rounding s biases nothing.
 
@@ -72,9 +80,10 @@ def dot_product(
     """
     columns = np.array(r.columns)
     absorbed = support[:, columns] * encoder.step[columns]
-    axis = None if one_zero else 0
-    low, high = absorbed.min(axis=axis, initial=0), absorbed.max(axis=axis, initial=0)
-    step = float(np.max(high - low)) / (2**bits - 1) or 1.0
+    # Folded weights share one zero. With one for each feature, a single row would be all zeros and no codes.
+    low = absorbed.min(initial=0) if folded else absorbed.min(axis=0)
+    extent = absorbed.max(initial=0) - low if folded else _extent(absorbed).max()
+    step = float(extent) / (2**bits - 1) or 1.0
     zeros = np.broadcast_to(round_half_up(-low / step), columns.shape).copy()
     codes = np.clip(round_half_up(absorbed / step) + zeros, 0, 2**bits - 1)
     mean_codes = ((mean - encoder.zero) / encoder.step)[columns]
@@ -124,7 +133,7 @@ def pair_table(
     if not np.isfinite(values).all():
         raise ValueError("the kernel is not finite over the range of the calibration data")
     floors = values.min(axis=(1, 2), keepdims=True)
-    step = float((values - floors).max()) / (2**entry_bits - 1) or 1.0
+    step = float((values - floors).max()) / (2 ** min(entry_bits, MAX_ENTRY_BITS) - 1) or 1.0
     reduction = PairTable(
         columns=columns,
         support=grid(support[:, columns]).astype(np.uint16),

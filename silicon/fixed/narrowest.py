@@ -26,12 +26,12 @@ def narrowest(
     kernel_bits: int | None = None,
     coef_bits: int | None = None,
 ) -> FixedMachine:
-    """`quantize`, choosing each width that is not given. None of those can lose a bit and still meet the goal.
+    """`quantize`, choosing each width that is not given, so that none can lose a bit and meet the goal.
 
-    The goal, on up to 5000 evenly spaced rows of X, is that at least the share `agreement` of decisions equals
-    the float model's, and that no score's RMS error exceeds the share `error` of its standard deviation. With
-    neither given, `error` is 0.01. A model's training rows lie far from its boundaries and agree too easily, so
-    state `agreement` for rows that it was not trained on, or state `error` as well.
+    The goal, on up to 5000 evenly spaced rows of X, is that at least the share `agreement` of decisions
+    equals the float model's, and that no score's RMS error exceeds the share `error` of its standard
+    deviation. With neither given, `error` is 0.01. A model's training rows lie far from its boundaries and
+    agree too easily, so state `agreement` for rows that it was not trained on, or state `error` as well.
     """
     source = Expansion.of(model)
     layout(source)

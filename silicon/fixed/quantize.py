@@ -19,7 +19,6 @@ from .machine import FixedMachine
 WIDTHS = {"bits": (1, 16), "support_bits": (1, 16), "kernel_bits": (1, 24), "coef_bits": (2, 24)}
 REPORT_ROWS = 2000
 _SAMPLE_VALUES = 2**21
-_LARGE_ERROR, _LOW_AGREEMENT = 0.1, 0.98
 
 
 class QuantizationWarning(UserWarning):
@@ -47,9 +46,7 @@ def quantize(
     widths = {"bits": bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
     fixed = build(source, Z, support_bits=bits if support_bits is None else support_bits, **widths)
     report = fixed.compare_inputs(spaced(Z, REPORT_ROWS))
-    if report.relative_error > _LARGE_ERROR or (
-        report.agreement is not None and report.agreement < _LOW_AGREEMENT
-    ):
+    if report.far:
         advice = (
             "Use more bits (support_bits helps most where coefficients are large), or let narrowest() choose."
         )
@@ -78,7 +75,7 @@ def build(
         size[size == 0] = 1
         rows, coef = rows / size, size
     sums = reductions(form)
-    encoder = grids.choose_encoder(sums, Z, rows, bits, support_bits)
+    encoder = grids.choose_encoder(sums, Z, rows, bits, support_bits, folded=folded)
 
     n_sample = max(64, _SAMPLE_VALUES // (len(rows) * len(sums)))
     typical = spaced(Z, n_sample)
@@ -93,7 +90,7 @@ def build(
             reduction, scale = grids.comparison(r, encoder, rows, support_bits)
         else:
             reduction, scale, offsets = grids.dot_product(
-                r, encoder, rows, support_bits, Z.mean(axis=0), one_zero=folded
+                r, encoder, rows, support_bits, Z.mean(axis=0), folded=folded
             )
             if folded:
                 bias = bias + coef[:, 0] * scale.step * offsets

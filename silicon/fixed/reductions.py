@@ -123,6 +123,13 @@ class Comparison(Reduction):
     def support_shift(self) -> int:
         return max(self.input_bits - self.support_bits, 0)
 
+    @cached_property
+    def heights(self) -> np.ndarray:
+        """The length of each feature's unary code: no support vector has a one beyond it. Never all zero."""
+        heights = self._aligned_support().max(axis=0)
+        heights[0] = max(heights[0], 1)
+        return heights
+
     def _row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
         high = super()._row_extremes()[1]
         return np.zeros_like(high), high
@@ -138,10 +145,8 @@ class Comparison(Reduction):
 
     def _unary(self, gain: int, norms: int) -> Operands:
         """gain · Σ min(x, s) + norms · (Σ x + Σ s), with the minimum as a product of unary codes."""
-        support = self._aligned_support()
-        heights = support.max(axis=0)  # no support vector has a one above these, so the array ends there
+        support, heights = self._aligned_support(), self.heights
         self._check_array_size(int(heights.sum()), "unary codes")
-        heights[0] = max(heights[0], 1)
         levels = np.concatenate([np.arange(height, dtype=np.uint16) for height in heights])
 
         def unary(values: np.ndarray) -> np.ndarray:

@@ -49,6 +49,13 @@ class Report(Saved):
             saturated_tables=saturated_tables,
         )
 
+    @property
+    def far(self) -> bool:
+        """Whether the error is large enough to warn of. Decisions bear more score error than values do."""
+        if self.agreement is None:
+            return self.relative_error > 0.1
+        return self.relative_error > 0.25 or self.agreement < 0.98
+
     def __str__(self) -> str:
         agreement = "" if self.agreement is None else f"{self.agreement:.2%} of decisions agree with float; "
         return (

@@ -1,6 +1,7 @@
 """Fitting a Table to a scalar map: the fewest segments that follow it to half a unit."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +29,11 @@ class _Segments(NamedTuple):
 
 def tabulate(f: IntegerMap, domain: Span) -> Table:
     """A table of f over `domain`. Where MAX_SEGMENTS cannot follow f closely, it is the closest that fits."""
-    points = probes(domain)
-    values = f(points)
+    points, values = _explore(f, domain)
     domain = _without_flat_ends(points, values)
     origins = dict.fromkeys([*domain, int(np.clip(_sharpest_bend(points, values), *domain))])
     fits = [_fit(f, domain, origin) for origin in origins]
-    return min(fits, key=lambda fit: (max(fit[0], _TOLERANCE), len(fit[1].bases)))[1]
+    return min(fits, key=lambda fit: (fit[0], len(fit[1].bases)))[1]
 
 
 def probes(domain: Span) -> np.ndarray:
@@ -43,6 +43,17 @@ def probes(domain: Span) -> np.ndarray:
     even = np.linspace(0, width, 4097).astype(np.int64)
     points = [domain.low + even, domain.low + near, domain.high - near, domain]
     return np.unique(np.clip(np.concatenate(points), *domain))
+
+
+def _explore(f: IntegerMap, domain: Span) -> tuple[np.ndarray, np.ndarray]:
+    """Points and values of f. Large jumps are bisected, so that a narrow step in a wide domain shows."""
+    points = probes(domain)
+    while True:
+        values = f(points)
+        jumps = (np.abs(np.diff(values)) > np.ptp(values) / 1024) & (np.diff(points) > 1)
+        if not jumps.any():
+            return points, values
+        points = np.union1d(points, (points[:-1][jumps] + points[1:][jumps]) // 2)
 
 
 def _without_flat_ends(points: np.ndarray, values: np.ndarray) -> Span:
@@ -64,27 +75,32 @@ def _sharpest_bend(points: np.ndarray, values: np.ndarray) -> int:
 def _fit(f: IntegerMap, domain: Span, origin: int) -> tuple[float, Table]:
     """Refine the octaves until f is followed, then merge the innermost ones for as long as it still is."""
     reach = max(domain.high - origin, origin - domain.low).bit_length()
-    best = None
-    for mantissa_bits in range(MAX_SEGMENTS.bit_length()):
-        shifts = range(max(reach - mantissa_bits, 1))
-        layouts = (_segments(domain, origin, mantissa_bits, shift) for shift in shifts)
-        options = [
-            (max(_error(f, segments), _TOLERANCE), len(segments.starts), mantissa_bits, shift)
-            for shift, segments in zip(shifts, layouts, strict=True)
-            if len(segments.starts) <= MAX_SEGMENTS
-        ]
-        best = min(options if best is None else [best, *options])
-        if best[0] == _TOLERANCE:
-            break
-    assert best is not None
-    error, _, mantissa_bits, min_shift = best
+
+    @cache
+    def error(mantissa_bits: int, min_shift: int) -> float:
+        segments = _segments(domain, origin, mantissa_bits, min_shift)
+        return max(_error(f, segments), _TOLERANCE) if len(segments.starts) <= MAX_SEGMENTS else np.inf
+
+    def shifts(mantissa_bits: int) -> range:
+        return range(max(reach - mantissa_bits, 1))
+
+    def finest(mantissa_bits: int) -> float:
+        errors = (error(mantissa_bits, shift) for shift in shifts(mantissa_bits))
+        return next((e for e in errors if e < np.inf), np.inf)
+
+    resolutions = range(MAX_SEGMENTS.bit_length() - 1)
+    mantissa_bits = next((m for m in resolutions if finest(m) == _TOLERANCE), None)
+    if mantissa_bits is None:
+        mantissa_bits = min(resolutions, key=finest)
+    least = finest(mantissa_bits)
+    min_shift = next(s for s in reversed(shifts(mantissa_bits)) if error(mantissa_bits, s) <= least)
 
     starts, stops, widths, mirror = _segments(domain, origin, mantissa_bits, min_shift)
     bases = round_half_up(f(starts))
     rises = round_half_up(f(stops)) - bases
     slopes = round_half_up(rises * (widths / np.maximum(np.abs(stops - starts), 1)))
     useful = min(int(widths.max()).bit_length() - 1, int(np.abs(slopes).max()).bit_length() + 1)
-    return error, Table(
+    return least, Table(
         low=domain.low,
         high=domain.high,
         origin=origin,
