@@ -10,6 +10,7 @@ from ..silicon.fixed.machine import FixedMachine
 from . import testbench
 from .core import Core
 from .design import Design
+from .documents import c_header, data_sheet
 from .manifest import MANIFEST, MODEL, manifest_of, read_design, read_manifest
 from .options import Options, Output
 from .registers import CONTROL, RegisterMap
@@ -84,12 +85,13 @@ def generate(
     )
     design, directory = Design(fixed, options), Path(directory)
     earlier = _earlier_files(directory)
-    codes = testbench.default_codes(fixed) if X is None else fixed.encode(X)
-    vectors = testbench.vectors(design, fixed, codes, lengths)
+    vectors = testbench.vectors(design, fixed, testbench.codes_to_test(fixed, X), lengths)
     emitted = emit(Core(design), name)
     manifest = manifest_of(design, emitted.memories)
     texts = emitted.files | dict(zip(manifest["files"]["vectors"], vectors, strict=True))
     texts[manifest["files"]["testbench"]] = testbench.testbench(design)
+    texts[manifest["files"]["header"]] = c_header(manifest, fixed)
+    texts[manifest["files"]["data_sheet"]] = data_sheet(manifest, fixed)
 
     texts[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
     fixed.save(directory / MODEL)

@@ -33,6 +33,8 @@ def manifest_of(design: Design, memories: list[MemoryInfo]) -> dict[str, Any]:
             "verilog": [f"{name}.v"],
             "memories": list(dict.fromkeys(memory.file for memory in memories if memory.file)),
             "testbench": f"{name}_tb.v",
+            "header": f"{name}.h",
+            "data_sheet": f"{name}.html",
             "vectors": [f"{name}_input.hex", f"{name}_expected.hex"],
             "model": MODEL,
         },

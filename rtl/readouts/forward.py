@@ -1,10 +1,10 @@
 """Forward decoding: α ← normalise(α @ P), with one row of P for each previous state."""
 
-from amaranth import Array, Module, Mux, Signal, Value, unsigned
+from amaranth import Module, Mux, Signal, Value, unsigned
 from amaranth.utils import ceil_log2
 
 from ...silicon.fixed.probabilities import FixedForward
-from ..pipeline import burst, delay, register
+from ..pipeline import burst, delay, pick, register
 from ..stages.multiplier import Multiplier
 from ..stages.settings import Bank, Setting
 from .beats import REPLAY_LATENCY, Beats, later, mirrored, replay, tally
@@ -44,8 +44,10 @@ class ForwardPlan:
         alpha = [Signal(self._probability, reset_less=True, name=f"alpha{i}") for i in range(states)]
         fresh = Signal(init=1)
         previous, _ = tally(m, tally(m, steps.valid, states)[1], states)
-        initial = Array(bank.value(f"initial{i}") for i in range(states))
-        weight = register(m, Mux(start | fresh, initial[previous], Array(alpha)[previous]), name="weight")
+        initial = [bank.value(f"initial{i}") for i in range(states)]
+        weight = register(
+            m, Mux(start | fresh, pick(initial, previous), pick(alpha, previous)), name="weight"
+        )
         product = self._multiplier.build(m, weight, delay(m, steps.value, 1))
 
         # The sums circle in a ring, so that the one for the next state is always at its head.

@@ -92,6 +92,13 @@ def shape_for(values: Iterable[int]) -> Shape:
     return shape_of(Span(min(values), max(values)))
 
 
+def less(a: Value | int, b: Value | int) -> Value:
+    """a < b, as a constant where their ranges settle it. Linters object to such comparisons."""
+    a, b = Value.cast(a), Value.cast(b)
+    left, right = (Span(v.value, v.value) if isinstance(v, Const) else span_of(v.shape()) for v in (a, b))
+    return Const(left.high < right.low, 1) if left.high < right.low or left.low >= right.high else a < b
+
+
 def narrowed(m: Module, value: Value, shape: Shape, name: str) -> Signal:
     """A register of `shape`, for a value that is known to fit it."""
     held = Signal(shape, reset_less=True, name=name)

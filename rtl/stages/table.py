@@ -7,7 +7,7 @@ from ...silicon.fixed.integers import Span
 from ...silicon.fixed.stages import Table
 from ..pipeline import delay, register, shape_of
 from .multiplier import Multiplier
-from .settings import READ_LATENCY, Bank, Setting, narrowed, shape_for, span_of
+from .settings import READ_LATENCY, Bank, Setting, less, narrowed, shape_for, span_of
 
 MIN_RELOADABLE_SEGMENTS = 512
 MIN_RELOADABLE_FRACTION_BITS = 17
@@ -80,7 +80,7 @@ class TablePlan:
     def _distance_from_origin(self, m: Module, bank: Bank, x: Value) -> tuple[Value, Value]:
         """|clip(x) − origin|, and whether x lies below the origin. Four cycles."""
         low, high, origin = (bank.value(f"{self.name}_{key}") for key in ("low", "high", "origin"))
-        under, over = register(m, x < low, name="under"), register(m, x > high, name="over")
+        under, over = register(m, less(x, low), name="under"), register(m, less(high, x), name="over")
         clipped = narrowed(m, Mux(under, low, Mux(over, high, delay(m, x, 1))), self._position, "clipped")
         offset = register(m, clipped - origin, name="offset")
         below = offset < 0 if self._two_sided else Const(0)
@@ -93,12 +93,14 @@ class TablePlan:
             for key in ("mantissa_bits", "min_shift", "mirror", "fraction_mask")
         )
         # The segment is 2^shift wide, where shift is the length of `excess` in bits.
-        floor = Cat(min_shift > bit for bit in range(1 << self._shift.width))
+        floor = Cat(less(bit, min_shift) for bit in range(1 << self._shift.width))
         excess = register(m, (distance >> mantissa_bits).shift_right(1) | floor, name="excess")
         shift = narrowed(m, _bit_length(m, excess), self._shift, "shift")
 
         point = self._multiplier.b.width
-        coarse = register(m, delay(m, distance, 2).shift_left(point) >> shift[2:].shift_left(2), name="coarse")
+        coarse = register(
+            m, delay(m, distance, 2).shift_left(point) >> shift[2:].shift_left(2), name="coarse"
+        )
         aligned = register(m, coarse >> delay(m, shift[:2], 1), name="aligned")
         octave = narrowed(m, shift - min_shift, self._shift, "octave")
         first = narrowed(

@@ -1,0 +1,1 @@
+"""The digital side of the analog chip."""

@@ -1,0 +1,1 @@
+"""A core on a development board, behind a serial line."""

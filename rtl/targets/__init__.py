@@ -1,0 +1,1 @@
+"""FPGAs, and what a core would take of each."""

@@ -1,0 +1,94 @@
+"""FPGA families and chips: what they hold, and how Yosys spends it on multipliers and memories."""
+
+from dataclasses import dataclass
+from math import ceil
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """Block RAM has the `ram_shapes` (depth, width). Memories under `*_bits_a_block` stay in logic."""
+
+    name: str
+    dsp_bits: tuple[int, int]
+    min_product_bits: int
+    ram_shapes: tuple[tuple[int, int], ...]
+    rom_bits_a_block: int
+    ram_bits_a_block: int
+
+    def dsps(self, a_bits: int, b_bits: int) -> int:
+        """The DSP blocks of one product. The widths count a sign."""
+        narrow, wide = sorted((a_bits, b_bits))
+        if narrow < 2 or narrow + wide < self.min_product_bits:
+            return 0
+        return ceil((wide - 1) / self.dsp_bits[0]) * ceil((narrow - 1) / self.dsp_bits[1])
+
+    def brams(self, depth: int, width: int, writable: bool) -> int:
+        """The block RAMs of one memory. In a ROM, the slices of words can share a block."""
+        blocks = min(
+            ceil(ceil(depth / rows) * width / columns)
+            if not writable
+            else ceil(depth / rows) * ceil(width / columns)
+            for rows, columns in self.ram_shapes
+        )
+        worth = self.ram_bits_a_block if writable else self.rom_bits_a_block
+        return blocks if depth * width > blocks * worth else 0
+
+
+ECP5 = Family(
+    name="ecp5",
+    dsp_bits=(18, 18),
+    min_product_bits=0,
+    ram_shapes=((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)),
+    rom_bits_a_block=2048,
+    ram_bits_a_block=2048,
+)
+ICE40 = Family(
+    name="ice40",
+    dsp_bits=(16, 16),
+    min_product_bits=11,
+    ram_shapes=((2048, 2), (1024, 4), (512, 8), (256, 16)),
+    rom_bits_a_block=1024,
+    ram_bits_a_block=64,
+)
+XILINX7 = Family(
+    name="xilinx",
+    dsp_bits=(24, 17),
+    min_product_bits=9,
+    ram_shapes=((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)),
+    rom_bits_a_block=8256,
+    ram_bits_a_block=3096,
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """One chip. Xilinx block RAM is counted in halves of 18 kbit. `options` select the chip in nextpnr."""
+
+    name: str
+    family: Family
+    luts: int
+    dsps: int
+    brams: int
+    options: tuple[str, ...] = ()
+
+
+TARGETS = {
+    target.name: target
+    for target in (
+        Target("ecp5-25k", ECP5, 24288, 28, 56, ("--25k", "--package", "CABGA381")),
+        Target("ecp5-45k", ECP5, 43848, 72, 108, ("--45k", "--package", "CABGA381")),
+        Target("ecp5-85k", ECP5, 83640, 156, 208, ("--85k", "--package", "CABGA381")),
+        Target("ice40-up5k", ICE40, 5280, 8, 30, ("--up5k", "--package", "sg48")),
+        Target("ice40-hx8k", ICE40, 7680, 0, 32, ("--hx8k", "--package", "ct256")),
+        Target("xc7a35t", XILINX7, 20800, 90, 100),
+        Target("xc7a100t", XILINX7, 63400, 240, 270),
+        Target("xc7a200t", XILINX7, 134600, 740, 730),
+    )
+}
+DEFAULT_TARGET = "ecp5-85k"
+
+
+def find_target(name: str) -> Target:
+    if name not in TARGETS:
+        raise ValueError(f"there is no target {name!r}: choose from {', '.join(TARGETS)}")
+    return TARGETS[name]

@@ -1,0 +1,161 @@
+"""`synthesize`: a generated folder through Yosys and nextpnr."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ...algorithms.files import StrPath
+from ...algorithms.progress import track
+from ...rtl.boards.pins import Board, find_board
+from ...rtl.boards.uart import board_files
+from ...rtl.export import describe
+from ...rtl.manifest import MANIFEST, MODEL, read_manifest
+from ...rtl.targets.devices import DEFAULT_TARGET, ECP5, TARGETS, XILINX7, Target, find_target
+from ...rtl.targets.usage import Estimate
+from ...silicon.fixed.machine import FixedMachine
+from . import steps, tools
+from .harness import harness
+
+_ESTIMATE_MARGIN = 0.25
+"""A core that misses by less is left for the tools to judge."""
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    """What a core takes of `target`. Xilinx chips are only counted, so they have no `fmax_mhz`.
+
+    `luts` includes those used as carry chains and memory, and on iCE40 it counts logic cells. `folder` holds
+    the tools' logs and netlists.
+    """
+
+    target: str
+    fmax_mhz: float | None
+    luts: int
+    ffs: int
+    dsps: int
+    brams: int
+    critical_path: str | None
+    folder: str
+    bitstream: str | None = None
+
+    def __str__(self) -> str:
+        target = TARGETS[self.target]
+        rows = {
+            "target": self.target,
+            "clock": f"{self.fmax_mhz:.1f} MHz at most" if self.fmax_mhz else "unknown: not placed or routed",
+            "critical path": self.critical_path,
+            "LUTs": f"{self.luts:,} of {target.luts:,}",
+            "flip-flops": f"{self.ffs:,}",
+            "DSP blocks": f"{self.dsps} of {target.dsps}",
+            "block RAMs": f"{self.brams} of {target.brams}",
+            "bitstream": self.bitstream,
+            "logs": self.folder,
+        }
+        return "\n".join(f"{name:<15}{text}" for name, text in rows.items() if text)
+
+
+def estimate(core: FixedMachine | StrPath, target: str | None = None, **options: Any) -> Estimate:
+    """Cycles, multipliers and memory, at once: of a folder, or of a model with `generate`'s `options`."""
+    chip = _chip(target, None)
+    if not isinstance(core, str | PathLike):
+        return Estimate.of(describe(core, **options), chip)
+    if options:
+        raise ValueError(f"{', '.join(options)} applies to a model only: this folder's core is already made")
+    return Estimate.of(read_manifest(core), chip)
+
+
+def synthesize(
+    folder: StrPath,
+    target: str | None = None,
+    *,
+    board: str | None = None,
+    clock_mhz: float | None = None,
+    seed: int = 1,
+) -> Synthesis:
+    """Synthesise the core in `folder` for `target`, and on Lattice chips place and route it.
+
+    With a `board`, the core is put behind that board's serial line, and a bitstream is made. `clock_mhz` is
+    the router's aim, and `seed` its random start. The work replaces `folder`/<core>_synth/<board or target>.
+    """
+    manifest = read_manifest(folder)
+    carrier = None if board is None else find_board(board)
+    chip = _chip(target, carrier)
+    clock_mhz = _clock(chip, carrier, clock_mhz)
+    if not 0 <= seed < 2**31:
+        raise ValueError(f"seed must be from 0 to 2^31 - 1, not {seed}")
+    if obstacle := Estimate.of(manifest, chip).obstacle(_ESTIMATE_MARGIN):
+        raise ValueError(obstacle)
+    tools.require("yosys", *[f"nextpnr-{chip.family.name}"] * (chip.family is not XILINX7))
+
+    work = _workplace(Path(folder), manifest, board or chip.name)
+    with _stage("Synthesis (on first use, Yosys takes a minute or two to compile itself)"):
+        top, sources, pins = _wrap(work, manifest, chip, carrier)
+        cells = steps.map_to_cells(work, sources, top, chip)
+    if chip.family is XILINX7:
+        return Synthesis(chip.name, None, *steps.xilinx_counts(cells), None, str(work))
+    with _stage("Place and route"):
+        counts, timing = steps.place_and_route(work, chip, cells, clock_mhz=clock_mhz, seed=seed, pins=pins)
+    if carrier and timing.fmax_mhz < carrier.clock_mhz:
+        raise ValueError(
+            f"this core reaches {timing.fmax_mhz} MHz, and {board} runs at {carrier.clock_mhz:g} MHz: "
+            "use fewer bits"
+        )
+    bitstream = str(steps.pack(work, chip, top)) if carrier else None
+    return Synthesis(chip.name, timing.fmax_mhz, *counts, timing.critical_path, str(work), bitstream)
+
+
+def _chip(target: str | None, board: Board | None) -> Target:
+    if board is None:
+        return find_target(DEFAULT_TARGET if target is None else target)
+    if target not in (None, board.target.name):
+        raise ValueError(f"the board {board.name} carries {board.target.name}, not {target}")
+    return board.target
+
+
+def _clock(chip: Target, board: Board | None, clock_mhz: float | None) -> float:
+    if clock_mhz is None:
+        return board.clock_mhz if board else 150 if chip.family is ECP5 else 50
+    if board or chip.family is XILINX7:
+        reason = f"{board.name} has its own clock" if board else f"{chip.name} is not placed or routed"
+        raise ValueError(f"clock_mhz does not apply: {reason}")
+    if not 1 <= clock_mhz <= 1000:
+        raise ValueError(f"clock_mhz must be from 1 to 1000, not {clock_mhz}")
+    return clock_mhz
+
+
+def _workplace(folder: Path, manifest: Mapping[str, Any], name: str) -> Path:
+    """A fresh copy of the core, so that a bitstream always lies beside the model that it holds."""
+    work = folder / f"{manifest['options']['name']}_synth" / name
+    if work.exists():
+        shutil.rmtree(work)
+    work.mkdir(parents=True)
+    for file in [MANIFEST, MODEL, manifest["top"], *manifest["files"]["memories"]]:
+        shutil.copyfile(folder / file, work / Path(file).name)
+    return work
+
+
+def _wrap(
+    work: Path, manifest: Mapping[str, Any], chip: Target, board: Board | None
+) -> tuple[str, list[str], str | None]:
+    """Write what surrounds the core. Gives the top module, the sources and the file of pin constraints."""
+    name, core = manifest["options"]["name"], f"{manifest['options']['name']}.v"
+    if chip.family is XILINX7:
+        return name, [core], None
+    inputs, outputs = steps.read_ports(work, core, name)
+    if board is None:
+        (work / "harness.il").write_text(harness(name, f"{name}_harness", inputs, outputs))
+        return f"{name}_harness", [core, "harness.il"], None
+    files = board_files(manifest, inputs, board)
+    for file, text in files.items():
+        (work / file).write_text(text)
+    wrapper, pins, _ = files
+    return Path(wrapper).stem, [core, wrapper], pins
+
+
+@contextmanager
+def _stage(description: str) -> Iterator[None]:
+    yield from track([None], description)
