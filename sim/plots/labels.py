@@ -1,0 +1,57 @@
+"""The names and units of a table's columns, and its values as text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axis import Axis
+
+from ...silicon.array.chip import Chip
+from .style import percent
+
+METRICS = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²"}
+_COLUMNS = {
+    "bits": ("inputs", "bits"),
+    "support_bits": ("support vectors", "bits"),
+    "kernel_bits": ("kernel values", "bits"),
+    "coef_bits": ("coefficients", "bits"),
+    "adc.bits": ("ADC resolution", "bits"),
+    "n_support": ("support-vector budget", ""),
+    "support_vectors": ("support vectors", ""),
+    "energy_pj": ("energy per vector", "pJ"),
+    "area_mm2": ("area", "mm²"),
+    "latency_us": ("latency", "µs"),
+    "yield": ("yield", "% of dies"),
+}
+
+
+def column_label(column: str, values: Iterable[Any] = (0,)) -> str:
+    """A column's name and unit. A chip key's unit is the one in chip files. Words alone have none."""
+    name, unit = _COLUMNS.get(column) or (column, _chip_unit(column))
+    measured = any(character.isdigit() for value in values for character in str(value))
+    return f"{name} ({unit})" if unit and measured else name
+
+
+def metric_label(metric: str, before: str = "") -> str:
+    return f"{before} {METRICS[metric]}{' (%)' * (metric == 'accuracy')}".strip()
+
+
+def score_axis(axis: Axis, metric: str, before: str = "") -> None:
+    axis.set_label_text(metric_label(metric, before))
+    if metric == "accuracy":
+        percent(axis)
+
+
+def value_text(value: Any) -> str:
+    """A setting. A point whose grid does not name the key has its default."""
+    if pd.isna(value):
+        return "default"
+    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def _chip_unit(key: str) -> str:
+    section, _, name = key.partition(".")
+    keys: Any = section in Chip.model_fields and Chip.model_fields[section].annotation
+    field = keys and keys.model_fields.get(name)
+    return field.json_schema_extra["unit"] if field else ""
