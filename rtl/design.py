@@ -57,12 +57,13 @@ class Design:
                 fixed, plan, self.stages.output, self.score, blocks=self.blocks, logic_bits=options.logic_bits
             )
         self.slots = max(2, power_of_two(ceil_div(self.latency(fixed), max(self.floor, plan.cycles(sizes)))))
+        self.initial = self.settings(fixed)
 
     # Timing
 
     @cached_property
     def floor(self) -> int:
-        """The fewest cycles a vector that the streams and the read-out allow, however many lanes there are."""
+        """The fewest cycles a vector that the streams and the read-out allow, with any number of lanes."""
         fixed = self.fixed
         if self.options.output == "kernel":
             return fixed.n_features
@@ -144,11 +145,6 @@ class Design:
             settings[reducer.lane.name] = reducer.settings(reduction, order)
         return settings | ({"scores": self.scores.settings(fixed)} if self.scores else {})
 
-    @cached_property
-    def initial(self) -> dict[str, list[Setting]]:
-        """The `settings` that the core starts with."""
-        return self.settings(self.fixed)
-
     @property
     def writable(self) -> list[Setting]:
         """All that a reloadable core lets its host write."""
@@ -157,7 +153,7 @@ class Design:
         return own + others if self.options.reloadable else []
 
     def contents(self, fixed: FixedMachine) -> dict[str, list[int]]:
-        """The words that make the core run `fixed`, for each of `writable`. A misfit is refused with the reason."""
+        """The words of each of `writable` that make the core run `fixed`. A misfit is refused."""
         if not self.options.reloadable:
             raise ValueError("this core is not reloadable: generate it with reloadable=True")
         try:
@@ -165,8 +161,8 @@ class Design:
             words = self.readout.contents(fixed) if self.readout else {}
             if self.scores and not np.array_equal(fixed.groups.feeds, self.fixed.groups.feeds):
                 raise ValueError(
-                    f"it has {fixed.n_scores} scores from {len(fixed.groups.sizes)} groups of support vectors, "
-                    f"and the core has {self.fixed.n_scores} from {len(self.fixed.groups.sizes)}"
+                    f"it has {fixed.n_scores} scores from {len(fixed.groups.sizes)} groups of support "
+                    f"vectors, and the core has {self.fixed.n_scores} from {len(self.fixed.groups.sizes)}"
                 )
             words |= self.stages.contents(fixed)
             return words | {s.name: s.words() for settings in self.settings(fixed).values() for s in settings}
@@ -211,8 +207,8 @@ class Design:
         best = max(self.floor, quickest(columns, sizes, MAX_LANES, self.floor).cycles(sizes))
         cause = "its streams and read-out take" if best == self.floor else f"{MAX_LANES} lanes take"
         raise ValueError(
-            f"no core reaches {options.throughput:,.0f} vectors a second at {options.clock_mhz:g} MHz: {cause} "
-            f"{best} cycles a vector, which allows {int(options.clock_mhz * 1e6 / best):,}"
+            f"no core reaches {options.throughput:,.0f} vectors a second at {options.clock_mhz:g} MHz: "
+            f"{cause} {best} cycles a vector, which allows {int(options.clock_mhz * 1e6 / best):,}"
         )
 
 

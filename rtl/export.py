@@ -45,8 +45,8 @@ class Generated:
 
     def __repr__(self) -> str:
         return (
-            f"{self.top}: {self.lanes} lane{'s' * (self.lanes > 1)}, {self.cycles_per_vector:,} cycles a vector, "
-            f"latency {self.latency_cycles:,} cycles"
+            f"{self.top}: {self.lanes} lane{'s' * (self.lanes > 1)}, "
+            f"{self.cycles_per_vector:,} cycles a vector, latency {self.latency_cycles:,} cycles"
         )
 
 
@@ -126,7 +126,7 @@ def reload_writes(directory: StrPath, fixed: FixedMachine) -> list[tuple[int, in
 
 
 def _earlier_files(directory: Path) -> list[Path]:
-    """The files of the core that this one replaces. A folder with someone else's manifest or model is refused."""
+    """The files of the core that this one replaces. A manifest or model that is no core's is refused."""
     if not (directory / MANIFEST).exists():
         if (directory / MODEL).exists():
             raise ValueError(

@@ -23,7 +23,7 @@ OKAY, SLVERR = 0, 2
 
 @dataclass(frozen=True)
 class Region:
-    """Entry i is written from `address + i · stride` on, 32 bits at a time, lowest first. The last write stores it."""
+    """Entry i is written from `address + i · stride` up, 32 bits at a time. Its last write stores it."""
 
     name: str
     address: int

@@ -53,8 +53,12 @@ def vectors(design: Design, fixed: FixedMachine, codes: np.ndarray, lengths: Any
     )
 
 
-def default_codes(fixed: FixedMachine) -> np.ndarray:
-    """Some support vectors, which reach the steep end of the tables, and the extreme codes."""
+def codes_to_test(fixed: FixedMachine, X: Any = None) -> np.ndarray:
+    """The codes of X, or else of some support vectors, which reach a table's steep end, and the extremes."""
+    if X is not None:
+        if not len(codes := fixed.encode(X)):
+            raise ValueError("X has no rows, so there is nothing to test with")
+        return codes
     top, support = fixed.encoder.top, fixed.source.support
     extremes = np.array([[0], [1], [0]]) + np.array([[0], [0], [1]]) * (np.arange(fixed.n_features) % 2)
     rows = np.unique(np.linspace(0, len(support) - 1, min(SUPPORT_VECTORS, len(support))).astype(int))

@@ -23,7 +23,7 @@ WAIVERS = ("WIDTH", "UNUSEDSIGNAL", "DECLFILENAME")
 KEYWORDS_FILE = "keywords.in"
 
 # A full `proc` leaves no `always @*`, which would start as X under SystemVerilog's rules of initialisation.
-_SCRIPT = "read_rtlil <<rtlil\n{}\nrtlil\nproc -norom\nmemory_collect\nwrite_verilog -norename -noattr\n"
+_SCRIPT = "read_rtlil <<rtlil\n{}\nrtlil\nproc -norom\nmemory_collect\nwrite_verilog -noattr\n"
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class MemoryFiles:
         shared: dict[tuple[int, tuple[int, ...]], str] = {}
         for path, fragment in _walk(top, ()):
             if (memory := self.memories.get(fragment)) is not None:
-                name, width = "_".join(path), len(Value.cast(memory.read_ports[0].data))
+                name, width = _joined(path), len(Value.cast(memory.read_ports[0].data))
                 words, writable = tuple(memory.init), bool(memory.write_ports)
                 blank = writable and not any(words)
                 file = None if blank else shared.setdefault((width, words), f"{self.name}_{name}.mem")
@@ -150,6 +150,11 @@ def _walk(fragment: Fragment, path: tuple[str, ...]) -> Iterator[tuple[tuple[str
     yield path, fragment
     for number, (child, name, _) in enumerate(fragment.subfragments):
         yield from _walk(child, (*path, name or f"u{number}"))
+
+
+def _joined(path: tuple[str, ...]) -> str:
+    """A name from a place in the hierarchy, without the levels that its last part repeats."""
+    return "_".join([*(level for level in path[:-1] if not path[-1].startswith(f"{level}_")), path[-1]])
 
 
 def _yosys(design: str) -> str:

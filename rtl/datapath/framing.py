@@ -24,7 +24,7 @@ def frame_scores(
 ) -> Value:
     """Send a vector's scores, then its read-out's results, and give a pulse with the packet's last beat.
 
-    `start` and `error` describe the vector whose packet is being sent. The caller adds `readout` as a submodule.
+    `start` and `error` describe that vector. The caller adds `readout` as a submodule.
     """
     if readout is None:
         _, last = count(m, n_scores - 1, scores.valid & scores.ready, "score")

@@ -9,7 +9,7 @@ from amaranth.hdl import Cat, Const, Module, Mux, Value, signed, unsigned
 from ...silicon.fixed import reductions
 from ...silicon.fixed.integers import Span
 from .. import memory
-from ..pipeline import ceil_div, register, shape_of
+from ..pipeline import register, shape_of
 from ..stages.settings import LoadPort, Setting, check_fits
 from .product import Product
 
@@ -64,7 +64,7 @@ class ProductLane(Lane):
         span = Span(min(int(weights.min()), 0), max(int(weights.max()), 0))
         self.stored = shape_of(span)
         if self.reloadable:
-            self.stored = signed(max(span.bits, reduction.support_bits) + 1)
+            self.stored = signed(max(span.bits + (not span.signed), reduction.support_bits + 1) + 1)
             self.total = signed(reduction.span.bits + 3)
         self.product = Product(self.code, self.stored, logic_bits)
         self.latency, self.multipliers = self.product.latency, self.product.multipliers
@@ -170,8 +170,8 @@ class TableLane(Lane):
         size = 2 ** (self.code.width + self.stored.width)
         if (words := size * width * rows * (1 if self.shared else steps)) > MAX_PAIR_TABLE_WORDS:
             raise ValueError(
-                f"the lanes' pair tables would take {words:,} words ({ceil_div(words * self.entry.width, 2**20):,} "
-                f"Mbit), and the limit is {MAX_PAIR_TABLE_WORDS:,}: use fewer bits or fewer lanes"
+                f"the lanes' pair tables would take {words:,} words of {self.entry.width} bits, "
+                f"and the limit is {MAX_PAIR_TABLE_WORDS:,} words: use fewer bits or fewer lanes"
             )
         tables = reduction.tables.reshape(-1, size)
         if self.shared:

@@ -39,7 +39,7 @@ class Reducer:
         self.multipliers = [(a, b, n * width * plan.rows) for a, b, n in lane.multipliers]
 
     def settings(self, reduction: Any, order: np.ndarray) -> list[Setting]:
-        """The memories' contents for the rows in `order`. Padding repeats the last row, so it stays in range."""
+        """The memories, with the rows in `order`. Padding repeats the last row, so it stays in range."""
         lane, plan, by_column = self.lane, self.plan, np.argsort(reduction.columns)
         entries = np.pad(lane.entries(reduction)[order.ravel()][:, by_column], ((0, 0), (0, self._padding)))
         fields = entries.reshape(-1, plan.rows, plan.steps, self.width).swapaxes(1, 2)

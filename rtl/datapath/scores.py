@@ -4,6 +4,8 @@ A group's support vectors arrive together, so only its `fan_out` sums are open a
 they go to a memory, from which each score collects its terms while the next vector is under way.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value, signed, unsigned
 from amaranth.lib import stream
@@ -133,7 +135,7 @@ class ScoreStage:
         else:
             ring = [sums, *(Signal.like(sums, name="running") for _ in range(self.phases - 1))]
             with m.If(valid):
-                m.d.sync += [older.eq(newer) for newer, older in zip(ring, ring[1:], strict=False)]
+                m.d.sync += [older.eq(newer) for newer, older in pairwise(ring)]
             before = ring[-1]
         totals = [Mux(opens, b, a + b) for a, b in zip(split(before, self.score), terms, strict=True)]
         with m.If(valid):

@@ -13,7 +13,7 @@ from ...rtl.design import Design
 from ...rtl.export import reload_writes
 from ...rtl.manifest import read_design, read_manifest
 from ...rtl.packets import fields, golden, input_beats, output_beats
-from ...rtl.testbench import default_codes
+from ...rtl.testbench import codes_to_test
 from ...silicon.fixed.machine import FixedMachine
 from .simulators import find_simulator
 from .trace import Stimulus, Trace, run_amaranth, run_verilog
@@ -23,7 +23,7 @@ NOT_RUN = "the Verilog text itself was not run, only the Amaranth design that it
 
 @dataclass(frozen=True)
 class Verification:
-    """`mismatches` counts the vectors whose packet was missing or differed in any bit. It is true if none did.
+    """True unless there are `mismatches`: vectors whose packet was missing or differed in any bit.
 
     The cycles are measured with streams that never stall, and are None if the core did not answer.
     """
@@ -65,18 +65,17 @@ def verify(
     *,
     reload: FixedMachine | None = None,
 ) -> Verification:
-    """Run the core in `directory` on the raw rows X, and compare every output bit with its saved FixedMachine.
+    """Run the core in `directory` on the raw rows X, and compare every output bit with its FixedMachine.
 
-    `simulator` is "verilator", "icarus" or "amaranth"; by default, the first that is installed. Without X, the
-    testbench's default vectors are used. `lengths` splits X into sequences for forward decoding. With `reload`,
-    that model is first written to the core over AXI4-Lite, and is then the golden answer.
+    `simulator` is "verilator", "icarus" or "amaranth"; by default, the first that is installed. Without X,
+    the testbench's default vectors are used. `lengths` splits X into sequences for forward decoding. With
+    `reload`, that model is first written to the core over AXI4-Lite, and is then the golden answer.
     """
     directory, chosen = Path(directory), find_simulator(simulator)
     manifest, design = read_manifest(directory), read_design(directory)
     fixed, writes = (design.fixed, []) if reload is None else (reload, reload_writes(directory, reload))
-    codes = default_codes(fixed) if X is None else fixed.encode(X)
-    if not (n_vectors := len(codes)):
-        raise ValueError("X has no rows, so there is nothing to verify")
+    codes = codes_to_test(fixed, X)
+    n_vectors = len(codes)
     inputs, values = input_beats(design, codes, lengths), golden(design, fixed, codes, lengths)
     if n_vectors == 1:  # a rate is measured between two vectors
         inputs, values = inputs.repeat(2, axis=0), values.repeat(2, axis=0)
