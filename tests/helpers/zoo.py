@@ -38,6 +38,9 @@ KERNELS = {
     "Exp": k.Exp(
         0.5 * k.Exp(0.3 * k.Gaussian(gamma=1.0) + 0.1 * k.Linear()) + 0.2 * k.Laplacian(1.0, norm=1)
     ),
+    "Layered": k.Layered(
+        (k.Gaussian(1.0), k.Linear()), (np.array([[0.8, 0.3], [0.1, 0.4]]), np.full((2, 1), 0.5))
+    ),
     "Normalized": k.Normalized(k.Polynomial(degree=2, gamma=1.0, coef0=1)),
     "Columns": k.Gaussian(gamma=2.0).on([0]) + k.Laplacian(gamma=1.0).on([0]) + k.Linear(),
 }
