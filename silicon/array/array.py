@@ -26,7 +26,8 @@ class Run:
     conversions: int
 
     def __repr__(self) -> str:
-        return f"Run(products of shape {self.products.shape}, {self.clipped:,} of {self.conversions:,} conversions clipped)"
+        counts = f"{self.clipped:,} of {self.conversions:,} conversions clipped"
+        return f"Run(products of shape {self.products.shape}, {counts})"
 
 
 class Array:

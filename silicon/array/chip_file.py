@@ -31,6 +31,8 @@ def settings_in(tables: dict[str, Any]) -> dict[str, Any]:
     for name, table in tables.items():
         is_table = isinstance(table, dict)
         settings |= {f"{name}.{key}": value for key, value in table.items()} if is_table else {name: table}
+    if not settings:
+        raise ValueError("sets no chip key: it is empty")
     return settings
 
 

@@ -81,23 +81,27 @@ class Circuit:
 
     @property
     def unit(self) -> float:
-        """The step of `Tile.deviation`: so fine that it does not show, yet 128 cells add up within int16."""
+        """The step of `Tile.deviation`: so fine that it does not show, yet 64 cells add up within int16."""
         return (self.chip.mismatch.cell_sigma + self.chip.decay / 2) / 250
 
     def columns(self, tile: int) -> slice:
         return slice(tile * self.chip.array.columns, (tile + 1) * self.chip.array.columns)
 
     def adc_scale(self) -> tuple[np.ndarray, np.ndarray]:
-        """lo and hi − lo in float32, for each conversion and line."""
-        lo, hi = self.ranges.lo.T, self.ranges.hi.T
-        rows = len(self.weights)
-        return np.tile(lo.astype(np.float32), rows), np.tile((hi - lo).astype(np.float32), rows)
+        """The range's low end and 1 / step in float32, for each conversion and line.
+
+        The reciprocal is rounded up, so that a charge half way between two codes always takes the upper one.
+        """
+        lo, exact = self.ranges.lo.T, (2**self.chip.adc.bits - 1) / (self.ranges.hi - self.ranges.lo).T
+        scale = exact.astype(np.float32)
+        scale = np.where(scale < exact, np.nextafter(scale, np.float32(np.inf)), scale)
+        return np.tile(lo.astype(np.float32), len(self.weights)), np.tile(scale, len(self.weights))
 
     def tile(self, tile: int) -> Tile:
         chip, key = self.chip, derive(self.key, tile)
         stored, deviation = self._cells(key, np.ascontiguousarray(self.weights[:, self.columns(tile)].T))
         places = tile * self.stack * chip.array.rows + np.arange(self.lines)
-        gain, offset = self._gains_and_offsets(key, self.lines)
+        (gain,), (offset,) = self._gains_and_offsets(key, self.lines)
         if chip.measured.row_gains:
             gain = np.array(chip.measured.row_gains, np.float32)[places % len(chip.measured.row_gains)]
         if chip.measured.row_offsets:
@@ -131,11 +135,8 @@ class Circuit:
         return Drive(*halves(keys), phase, np.tile(refreshed, (self.tiles, 1, 1)), common, squeeze, reference)
 
     def _gains_and_offsets(self, key: np.ndarray, lines: int) -> tuple[np.ndarray, np.ndarray]:
-        key, mismatch = key.reshape(key.shape if key.ndim > 1 else ()), self.chip.mismatch
-        gain, offset = (
-            normals(derive(key, kind).reshape(key.shape), lines) for kind in (Kind.GAIN, Kind.OFFSET)
-        )
-        return 1 + mismatch.row_gain_sigma * gain, mismatch.row_offset_sigma * offset
+        gain, offset = (normals(derive(key, kind), lines) for kind in (Kind.GAIN, Kind.OFFSET))
+        return 1 + self.chip.mismatch.row_gain_sigma * gain, self.chip.mismatch.row_offset_sigma * offset
 
     def _cells(self, key: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chip, mismatch, columns = self.chip, self.chip.mismatch, np.arange(len(weights))
@@ -171,7 +172,7 @@ def _add_up_ages(
     active: np.ndarray,
     ages: np.ndarray,
 ) -> None:
-    """Count the active cells, and sum their ages in periods: phase − c / columns, plus 1 if not yet reached."""
+    """Count active cells, and sum their ages in periods: phase − c / columns, plus 1 if not yet reached."""
     for tile, vector, cycle in np.ndindex(active.shape):
         inputs = planes[vector, plane_of_cycle[cycle], tile * columns : (tile + 1) * columns]
         reached = refreshed[vector, cycle]

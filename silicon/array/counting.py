@@ -15,9 +15,7 @@ from .lanes import LANES, Vector, full, load, store
 SECTION = 64
 """Columns tabulated at a time."""
 STRIDE = 16
-"""Columns looked up in one step. A tile is padded to a multiple."""
-PATTERN_SCALE = 8
-"""Input patterns come multiplied by this, which leaves a factor that an address scales by for free."""
+"""Columns whose inputs are packed in one uint16 of `patterns`. A tile is padded to a multiple."""
 
 _TABLE = 16 * LANES
 
@@ -53,11 +51,10 @@ def _charge(charges: np.ndarray | None, column: int, cells: Vector) -> Vector:
 def add_section(sums: np.ndarray, table: np.ndarray, patterns: np.ndarray, start: int, columns: int) -> None:
     """Add the tabulated columns, which begin at `start`, to the sums of every cycle. At 0, begin afresh."""
     for cycle in range(len(patterns)):
-        inputs = patterns[cycle, start // 4 :]
-        part = _stride(table, inputs, 0)
+        part = _stride(table, patterns[cycle, np.uintp(start // STRIDE)], 0)
         for step in range(1, SECTION // STRIDE):
             if step * STRIDE < columns:
-                part += _stride(table, inputs, step * STRIDE // 4)
+                part += _stride(table, patterns[cycle, np.uintp(start // STRIDE + step)], step)
         total = part.astype(sums.dtype.type)
         store(sums, cycle * LANES, total + load(sums, cycle * LANES) if start else total)
 
@@ -78,27 +75,25 @@ def count_refreshed(
     `counts` must hold the sections before this one.
     """
     for cycle in range(len(patterns)):
-        reached, inputs = refreshed[cycle] - start, patterns[cycle, start // 4 :]
+        reached = refreshed[cycle] - start
         if 0 < reached <= len(stored):
             part = full(0, np.uint8)
-            for group in range(reached >> 2):
-                part += _look_up(table, inputs, group)
-            for column in range(reached & ~3, reached):
-                one, active = (
-                    load(stored, column * LANES),
-                    inputs[column >> 2] // PATTERN_SCALE >> column % 4 & 1,
-                )
+            for step in range(reached // STRIDE):
+                part += _stride(table, patterns[cycle, start // STRIDE + step], step)
+            for column in range(reached - reached % STRIDE, reached):
+                one = load(stored, column * LANES)
+                active = patterns[cycle, (start + column) // STRIDE] >> column % STRIDE & 1
                 part += one ^ (1 - active) if xor else one & active
             total = part.astype(np.uint16)
             store(early, cycle * LANES, total + load(counts, cycle * LANES) if start else total)
 
 
 @inlined
-def _stride(table: np.ndarray, inputs: np.ndarray, group: int) -> Vector:
-    first = _look_up(table, inputs, group) + _look_up(table, inputs, group + 1)
-    return first + (_look_up(table, inputs, group + 2) + _look_up(table, inputs, group + 3))
-
-
-@inlined
-def _look_up(table: np.ndarray, inputs: np.ndarray, group: int) -> Vector:
-    return load(table, group * _TABLE + inputs[np.uintp(group)] * (LANES // PATTERN_SCALE))
+def _stride(table: np.ndarray, inputs: int, step: int) -> Vector:
+    """The sum of 16 columns, whose inputs are the bits of one integer."""
+    at = 4 * step * _TABLE
+    a = load(table, at + (inputs & 15) * LANES) + load(table, at + _TABLE + (inputs >> 4 & 15) * LANES)
+    at += 2 * _TABLE
+    return (
+        a + load(table, at + (inputs >> 8 & 15) * LANES) + load(table, at + _TABLE + (inputs >> 12) * LANES)
+    )

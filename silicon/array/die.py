@@ -1,16 +1,20 @@
 """One fabricated instance of a chip design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .array import Array
 from .chip import Chip
+from .converters import Converters
 from .draws import derive
+from .keys import InputKeys
 from .operands import Operands
 from .ranges import ranges_for
-from .schedule import whole_number
+from .schedule import Schedule, whole_number
+from .spice import SpiceRow
+from .transfer import Transfer
 
 if TYPE_CHECKING:
     from ..fixed.machine import FixedMachine
@@ -51,6 +55,17 @@ class Die:
         from .deployed import Deployment
 
         return Deployment(self, fixed, X)
+
+    def adc(self, line: int = 0) -> Transfer:
+        """The ADC of a row line, in the first tile of slot 0, to measure its curve, INL, DNL and ENOB."""
+        places = np.arange(whole_number("line", line, 0, 2**20) + 1)
+        adcs = Converters.draw(self.chip, derive(self._key(0), 0), places)
+        adc = replace(adcs, parameters=adcs.parameters[:, -1:])
+        return Transfer(adc, Schedule.of(InputKeys(), self.chip.adc, 1))
+
+    def spice_row(self, bits: Any, patterns: Any) -> SpiceRow:
+        """This die's first row line as a SPICE circuit that stores `bits` and applies `patterns` (n, bits)."""
+        return SpiceRow.of(self, bits, patterns)
 
     def _key(self, slot: int) -> np.ndarray:
         return derive(self.seed, self.index, whole_number("slot", slot))

@@ -46,7 +46,7 @@ class Digital(NamedTuple):
     """A `Recombination`, by lanes."""
 
     steps: np.ndarray
-    """(blocks, 1 or tiles, conversions, lanes)"""
+    """(blocks, 1 or tiles, 1 or conversions, lanes): codes that share a step are added up before it."""
     shifts: np.ndarray
     row: np.ndarray
     plane: np.ndarray
@@ -63,9 +63,9 @@ def run(
     out: Outputs,
     count: bool,
 ) -> None:
-    """Convert `patterns` (tiles, cycles, groups of four columns). `drive` has one axis for all cycles too."""
+    """Convert `patterns` (tiles, cycles, strides). `drive` has one axis for all cycles too."""
     for block in range(len(m.line)):
-        lo, span = m.lo[block], m.span[block]
+        lo, scale = m.lo[block], m.scale[block]
         for tile in range(len(patterns)):
             for start in range(0, m.widths[tile], SECTION):
                 stop = min(start + SECTION, m.widths[tile])
@@ -83,7 +83,7 @@ def run(
 
             q, adc, clipped = work.charges, m.adc[block, tile], out.clipped[block, tile]
             if k.error_free and not count:
-                quantising.round_off(work.sums, work.counts, lo, span, k.top)
+                quantising.round_off(work.sums, work.counts, lo, scale, k.top)
             else:
                 _charge(work, k, drive, tile, m.gain[block, tile], m.offset[block, tile])
                 if k.read_sigma:
@@ -91,15 +91,15 @@ def run(
                 if drive.reference.size:
                     _subtract(q, drive.reference[tile], m.array[block])
                 if k.law == Law.ROUND.value:
-                    quantising.round_off(work.sums, q, lo, span, k.top)
+                    quantising.round_off(work.sums, q, lo, scale, k.top)
                 elif k.law == Law.THRESHOLDS.value:
-                    quantising.compare(work.sums, q, lo, span, adc, k)
+                    quantising.compare(work.sums, q, lo, scale, adc, k)
                 elif k.law == Law.APPROXIMATE.value:
-                    quantising.approximate(work.sums, q, lo, span, adc, k.top)
+                    quantising.approximate(work.sums, q, lo, scale, adc, k.top)
                 else:
-                    quantising.modulate(work.sums, q, lo, span, adc, k, clipped)
+                    quantising.modulate(work.sums, q, lo, scale, adc, k, clipped)
                 if count and k.law != Law.MODULATE.value:
-                    quantising.count_clipped(clipped, q, lo, span, k.top)
+                    quantising.count_clipped(clipped, q, lo, scale, k.top)
 
             if out.codes.size:
                 _move_codes(out.codes[block, tile], work.sums)
@@ -155,13 +155,22 @@ def _recombine(
     row: np.ndarray,
     plane: np.ndarray,
 ) -> None:
+    conversions = len(shifts)
+    shared = conversions // len(steps)
     for vector in range(len(products)):
         total = full(0, np.int64)
-        for j in range(len(steps)):
-            at = (vector * len(steps) + j) * LANES
-            codes = load(work.sums, at).view(np.uint32).astype(np.int64)
-            total += codes * load(steps, j * LANES).astype(np.int64) << shifts[j]
-            store(work.sums, at, full(0, np.int32))
+        for step in range(len(steps)):
+            codes = full(0, np.int32)
+            for j in range(step * shared, (step + 1) * shared):
+                at = (vector * conversions + j) * LANES
+                codes += load(work.sums, at) << shifts[j] - shifts[step * shared]
+                store(work.sums, at, full(0, np.int32))
+            wide = codes.view(np.uint32).astype(np.int64) * load(steps, step * LANES).astype(np.int64)
+            total += wide << shifts[step * shared]
         store(work.lanes, 0, total << load(plane, 0))
+        running = 0
         for lane in range(LANES):
-            products[vector, row[lane]] += work.lanes[lane]
+            running += work.lanes[lane]
+            if lane == LANES - 1 or row[lane + 1] != row[lane]:
+                products[vector, row[lane]] += running
+                running = 0

@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     gain: np.ndarray
     offset: np.ndarray
     lo: np.ndarray
-    span: np.ndarray
+    scale: np.ndarray
     adc: np.ndarray
 
 
@@ -85,7 +85,7 @@ def lay_out(circuit: Circuit) -> tuple[Layout, Constants]:
         if window > top:
             reach = np.inf  # the search then starts from the lowest threshold
 
-    lo, span = (np.ascontiguousarray(blocks(value)) for value in circuit.adc_scale())
+    lo, scale = (np.ascontiguousarray(blocks(value)) for value in circuit.adc_scale())
     analog = bool((gain != 1).any() or offset.any() or chip.line.feedthrough or chip.line.compression)
     analog |= chip.leakage > 0
     errors = circuit.unit or analog or chip.read_sigma or chip.array.reference_row
@@ -99,7 +99,7 @@ def lay_out(circuit: Circuit) -> tuple[Layout, Constants]:
         gain,
         offset,
         lo,
-        span,
+        scale,
         np.ascontiguousarray(adc),
     )
     return layout, Constants(

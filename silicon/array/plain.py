@@ -23,12 +23,12 @@ def bitstreams(circuit: Circuit, applied: np.ndarray, first: int, stream: int) -
 
 
 def charges(circuit: Circuit, tile: Tile, inputs: np.ndarray, drive: Drive) -> np.ndarray:
-    """What reaches the ADCs (vectors, cycles, lines), for one tile's input bits (vectors, cycles, columns)."""
+    """What reaches a tile's ADCs (vectors, cycles, lines) under input bits (vectors, cycles, columns)."""
     chip, w, x = circuit.chip, tile.stored.astype(np.float32), inputs.astype(np.float32)
     each = Drive(*(value[..., None] for value in drive))  # one value for all lines
 
     def line_sum(driven: np.ndarray | int, charge: np.ndarray | int) -> np.ndarray:
-        """Σ driven · charge, over the cells that store a one and whose input is active. Exact: all integers."""
+        """Σ driven · charge over the cells that conduct. It is exact, as all are integers."""
         total = (x * driven) @ (w * charge)
         return total + ((1 - x) * driven) @ ((1 - w) * charge) if chip.array.cell == "xor" else total
 
@@ -51,17 +51,16 @@ def _adc_inputs(
     circuit: Circuit, applied: np.ndarray, first: int, stream: int
 ) -> list[tuple[Tile, np.ndarray]]:
     """Each tile, with its charges in LSB: (vectors, conversions, integrate, lines)."""
-    schedule, top = circuit.schedule, 2**circuit.chip.adc.bits - 1
+    schedule = circuit.schedule
     planes = schedule.slice(applied)
     drive = circuit.drive(planes, first, stream)
-    lo, span = circuit.adc_scale()
+    lo, scale = circuit.adc_scale()
     result = []
     for t in range(circuit.tiles):
         tile, inputs = circuit.tile(t), planes[:, schedule.plane_of_cycle, circuit.columns(t)]
         q = charges(circuit, tile, inputs, Drive(*(value[t] for value in drive)))
         q = q.reshape(len(applied), schedule.conversions, schedule.integrate, circuit.lines)
-        # Multiplying before dividing keeps a charge that lies half way between two codes exactly there.
-        result.append((tile, (q - lo[:, None]) * top / span[:, None]))
+        result.append((tile, (q - lo[:, None]) * scale[:, None]))
     return result
 
 

@@ -1,6 +1,6 @@
 """The tuned path's ADCs: `Converters`, for 64 row lines at once.
 
-Each takes charges `q` (cycles, lanes) and the range's `lo` and `span` (conversions, lanes), and adds its
+Each takes charges `q` (cycles, lanes) and the range's `lo` and `scale` (conversions, lanes), and adds its
 codes to `sums` (vectors, conversions, lanes).
 """
 
@@ -12,20 +12,20 @@ from .layout import Constants
 
 
 @stage
-def round_off(sums: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, top: int) -> None:
+def round_off(sums: np.ndarray, q: np.ndarray, lo: np.ndarray, scale: np.ndarray, top: int) -> None:
     for first in range(0, len(sums) * len(lo), len(lo)):
         for j in range(len(lo)):
-            _add(sums, first + j, _floor_within(_in_lsb(q, first + j, lo, span, j, top) + 0.5, top))
+            _add(sums, first + j, _floor_within(_in_lsb(q, first + j, lo, scale, j) + 0.5, top))
 
 
 @stage
 def compare(
-    sums: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, thresholds: np.ndarray, k: Constants
+    sums: np.ndarray, q: np.ndarray, lo: np.ndarray, scale: np.ndarray, thresholds: np.ndarray, k: Constants
 ) -> None:
     """A binary search, but only among the thresholds that can lie so near."""
     for first in range(0, len(sums) * len(lo), len(lo)):
         for j in range(len(lo)):
-            x = _in_lsb(q, first + j, lo, span, j, k.top)
+            x = _in_lsb(q, first + j, lo, scale, j)
             code, step = _floor_within(x + (0.5 - k.reach), k.top + 1 - k.window), k.window >> 1
             while step:
                 code = select(x >= gather(thresholds, (step - 1) * LANES, code), code + step, code)
@@ -35,11 +35,11 @@ def compare(
 
 @stage
 def approximate(
-    sums: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, weights: np.ndarray, top: int
+    sums: np.ndarray, q: np.ndarray, lo: np.ndarray, scale: np.ndarray, weights: np.ndarray, top: int
 ) -> None:
     for first in range(0, len(sums) * len(lo), len(lo)):
         for j in range(len(lo)):
-            code, rest = full(0, np.int32), _in_lsb(q, first + j, lo, span, j, top) + 0.5
+            code, rest = full(0, np.int32), _in_lsb(q, first + j, lo, scale, j) + 0.5
             for bit in range(len(weights)):
                 weight = load(weights, bit * LANES)
                 keep = rest >= weight
@@ -52,7 +52,7 @@ def modulate(
     sums: np.ndarray,
     q: np.ndarray,
     lo: np.ndarray,
-    span: np.ndarray,
+    scale: np.ndarray,
     gain: np.ndarray,
     k: Constants,
     clipped: np.ndarray,
@@ -61,7 +61,7 @@ def modulate(
         for j in range(len(lo)):
             level, code = full(k.integrate / 2, np.float32), full(0, np.int32)
             for cycle in range((first + j) * k.integrate, (first + j + 1) * k.integrate):
-                level, code = _integrate(k, level, code, _in_lsb(q, cycle, lo, span, j, k.top))
+                level, code = _integrate(k, level, code, _in_lsb(q, cycle, lo, scale, j))
             overloaded = _outside(level, k.top)
             residue, level, code = level * load(gain, 0), full(0, np.float32), code * k.resample
             for _ in range(k.resample):
@@ -72,15 +72,15 @@ def modulate(
 
 
 @stage
-def count_clipped(clipped: np.ndarray, q: np.ndarray, lo: np.ndarray, span: np.ndarray, top: int) -> None:
+def count_clipped(clipped: np.ndarray, q: np.ndarray, lo: np.ndarray, scale: np.ndarray, top: int) -> None:
     for first in range(0, len(q), len(lo)):
         for j in range(len(lo)):
-            _add(clipped, 0, _outside(_in_lsb(q, first + j, lo, span, j, top) + 0.5, top).astype(np.int32))
+            _add(clipped, 0, _outside(_in_lsb(q, first + j, lo, scale, j) + 0.5, top).astype(np.int32))
 
 
 @inlined
-def _in_lsb(q: np.ndarray, cycle: int, lo: np.ndarray, span: np.ndarray, j: int, top: int) -> Vector:
-    return (load(q, cycle * LANES).astype(np.float32) - load(lo, j * LANES)) * top / load(span, j * LANES)
+def _in_lsb(q: np.ndarray, cycle: int, lo: np.ndarray, scale: np.ndarray, j: int) -> Vector:
+    return (load(q, cycle * LANES).astype(np.float32) - load(lo, j * LANES)) * load(scale, j * LANES)
 
 
 @inlined
@@ -92,7 +92,7 @@ def _integrate(k: Constants, level: Vector, ones: Vector, x: Vector) -> tuple[Ve
 
 @inlined
 def _floor_within(x: Vector, top: int) -> Vector:
-    x = select(x > 0, x, 0)
+    x = select(x > 0.5, x, 0.5)  # against 0, LLVM would not use the CPU's maximum
     return select(x < top, x, top).astype(np.int32)
 
 

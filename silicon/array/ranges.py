@@ -82,35 +82,29 @@ def _activity(chip: Chip, operands: Operands, applied: np.ndarray) -> tuple[np.n
 def _with_margins(
     chip: Chip, lo: np.ndarray, hi: np.ndarray, fewest: np.ndarray, most: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Widen error-free extremes by the design's systematic errors, and by `margin_sigmas` of its random ones."""
+    """Widen error-free extremes by the design's systematic errors, and by some σ of its random ones."""
     mismatch, line, reference = chip.mismatch, chip.line, chip.array.reference_row
-    common_lo = np.minimum(line.feedthrough * fewest, line.feedthrough * most)
-    common_hi = np.maximum(line.feedthrough * fewest, line.feedthrough * most) + chip.leakage * most
+    lost, gained = mismatch.stuck_at_zero, mismatch.stuck_at_one
+    if chip.array.cell == "xor":  # either fault can turn an agreement, or a disagreement
+        lost = gained = max(lost, gained)
+    common_lo, common_hi = _scaled(fewest, most, line.feedthrough, line.feedthrough + chip.leakage)
     common = np.maximum(abs(common_lo), abs(common_hi))
 
     def margin(q: np.ndarray) -> np.ndarray:
-        variance = (
-            (chip.read_sigma**2 + mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * common) ** 2)
-            * (1 + reference)
-            + mismatch.row_gain_sigma**2 * q * (q + 2 * common)
-            + (mismatch.cell_sigma**2 + mismatch.stuck_at_zero) * q
-            + (mismatch.stuck_at_one + mismatch.stuck_at_zero * (chip.array.cell == "xor")) * most
-        )
-        return chip.adc.margin_sigmas * np.sqrt(variance)
+        each_row = chip.read_sigma**2 + mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * common) ** 2
+        gain = mismatch.row_gain_sigma**2 * q * (q + 2 * common)
+        cells = (mismatch.cell_sigma**2 + lost) * q + gained * np.maximum(most - q, 0)
+        return chip.adc.margin_sigmas * np.sqrt(each_row * (1 + reference) + gain + cells)
 
-    stuck = mismatch.stuck_at_zero + mismatch.stuck_at_one
-    lost, gained = (
-        (stuck, stuck) if chip.array.cell == "xor" else (mismatch.stuck_at_zero, mismatch.stuck_at_one)
-    )
     low = lo * (1 - chip.decay) * (1 - lost) + common_lo * (not reference)
     high = hi + gained * np.maximum(most - hi, 0) + common_hi * (not reference)
+    low, high = _scaled(low, high, 1 / (1 + line.compression * most), 1 / (1 + line.compression * fewest))
     gains, offsets = chip.measured.row_gains or (1,), chip.measured.row_offsets or (0,)
-    squeezed = np.array([[[1 / (1 + line.compression * fewest)]], [[1 / (1 + line.compression * most)]]])[
-        :, 0
-    ]
-    low, high = (low * squeezed).min(axis=0), (high * squeezed).max(axis=0)
-    low, high = (
-        np.minimum(low * min(gains), low * max(gains)),
-        np.maximum(high * min(gains), high * max(gains)),
-    )
+    low, high = _scaled(low, high, min(gains), max(gains))
     return low + min(offsets) - margin(lo), high + max(offsets) + margin(hi)
+
+
+def _scaled(lo: np.ndarray, hi: np.ndarray, least: Any, most: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The interval [lo, hi] times the interval [least, most]."""
+    corners = [lo * least, lo * most, hi * least, hi * most]
+    return np.min(corners, axis=0), np.max(corners, axis=0)

@@ -33,7 +33,7 @@ class Recombination:
         input_offsets: np.ndarray,
         trim: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> "Recombination":
-        """For operands stored with these offsets. `trim` is each line's gain and offset (rows, tiles, planes)."""
+        """For operands with these offsets. `trim` is each line's gain and offset (rows, tiles, planes)."""
         chip, weights, schedule = circuit.chip, circuit.weights, circuit.schedule
         top, xor = 2**chip.adc.bits - 1, chip.array.cell == "xor"
         gain, offset = (np.ones((1, 1, 1)), np.zeros((1, 1, 1))) if trim is None else trim
@@ -73,7 +73,7 @@ class Recombination:
         return cls(steps, schedule.shifts, offsets.astype(np.int64), input_gain, shift)
 
     def __call__(self, codes: np.ndarray, applied: np.ndarray) -> np.ndarray:
-        """Products (n, rows) of codes (n, rows, tiles, weight_bits, conversions) and their applied vectors."""
+        """Products (n, rows) of codes (n, rows, tiles, weight_bits, conversions) and applied vectors."""
         shifts = np.arange(codes.shape[3])[:, None] + self.shifts
         total = (self.steps * codes << shifts).sum(axis=(2, 3, 4)) + self.offsets
         return total + self.input_gain * applied.sum(axis=1, dtype=np.int64)[:, None] >> self.fraction_bits

@@ -1,5 +1,6 @@
 """Runs the tuned kernel: batches of vectors, on as many threads as Numba is set to use."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -9,14 +10,14 @@ import numpy as np
 
 from . import kernel
 from .circuit import Circuit, Drive
-from .counting import PATTERN_SCALE, SECTION
+from .counting import SECTION
 from .lanes import LANES
 from .layout import lay_out
 from .recombination import Recombination
 
 T = TypeVar("T")
 
-_BATCH_CYCLES = 512
+_BATCH_CYCLES = 1024
 """Enough cycles to pay for a block's tables, and few enough for its sums to stay in cache."""
 _BATCH_BYTES = 2**24
 
@@ -32,8 +33,11 @@ class Tuned:
         steps = np.zeros((len(row), LANES, 1, 1))
         if recombination is not None:
             steps = recombination.steps[row % len(recombination.steps), :, plane] * self.used[..., None, None]
-            if circuit.tiles * self.constants.top >= 2**32:  # codes cannot be added up over so many tiles
+            most = circuit.tiles * self.constants.top  # what one conversion's codes can add up to, in 32 bits
+            if most >= 2**32:
                 steps = np.broadcast_to(steps, (*row.shape, circuit.tiles, steps.shape[-1]))
+            if (steps == steps[..., :1]).all() and most * circuit.schedule.weights.sum() < 2**32:
+                steps = steps[..., :1]
         steps = np.ascontiguousarray(np.moveaxis(steps, 1, -1), np.uint32)
         self.digital = kernel.Digital(steps, circuit.schedule.shifts, row.astype(np.uint32), plane)
 
@@ -111,8 +115,7 @@ class Tuned:
         for tile in range(tiles):
             part = planes[..., circuit.columns(tile)]
             bits[tile, ..., : part.shape[-1]] = part
-        # One multiplication gathers the low bits of four bytes in the top one.
-        patterns = (bits.view("<u4") * (0x01020408 * PATTERN_SCALE) >> 24).astype(np.uint8)
+        patterns = np.packbits(bits, bitorder="little").view("<u2").reshape(*bits.shape[:3], -1)
         patterns = patterns.take(circuit.schedule.plane_of_cycle, axis=2).reshape(tiles, cycles, -1)
 
         drive = circuit.drive(planes, first, stream)
@@ -137,6 +140,6 @@ class Tuned:
 
 def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no look-up touches one more than it must."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

@@ -1,0 +1,118 @@
+"""One row line as a circuit of switches and capacitors, to check the model against ngspice.
+
+A cell is a capacitor, written to 1 V or 0 V through one switch. An active input closes a second switch, which
+shares the cell's charge with the line, and steps a coupling capacitor too. An amplifier reads the line.
+Nothing in the netlist computes the model's equations: they follow from the conservation of charge.
+"""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...algorithms.files import StrPath, atomic
+from . import plain
+from .chip import Chip
+from .circuit import Drive
+
+if TYPE_CHECKING:
+    from .die import Die
+
+CELL_FARADS = 10e-15
+_PERIOD_NS = 100
+_LEAST_COMPRESSION = 1e-7  # none at all would need an infinite line capacitance
+
+
+@dataclass(frozen=True, eq=False)
+class SpiceRow:
+    """A netlist that applies some patterns in turn, and the charge that the model gives for each."""
+
+    netlist: str = field(repr=False)
+    model: np.ndarray
+
+    @classmethod
+    def of(cls, die: "Die", bits: Any, patterns: Any) -> "SpiceRow":
+        chip = die.chip
+        array = chip.array.model_copy(update={"reference_row": False})
+        measured = chip.measured.model_copy(update={"adc_thresholds": ()})
+        static = Chip(array=array, mismatch=chip.mismatch, line=chip.line, measured=measured)
+        row = static.fabricate(die.seed, die.index).program(np.atleast_2d(bits), 1, 1)
+        if row.shape[0] > 1 or row.tiles > 1:
+            raise ValueError(f"a row holds up to array.columns = {array.columns} bits, not {np.shape(bits)}")
+        inputs, circuit = row.applied(patterns), row.circuit
+        if not len(inputs):
+            raise ValueError("a netlist needs at least one input pattern")
+        tile, drive = circuit.tile(0), circuit.drive(inputs[:, None], 0, 0)
+        model = plain.charges(circuit, tile, inputs[:, None], Drive(*(value[0] for value in drive))).ravel()
+
+        stored = tile.stored[:, 0]
+        sizes = 1 + (circuit.unit * tile.deviation[:, 0] if circuit.unit else np.zeros(len(stored)))
+        if chip.array.cell == "xor":  # a second cell for each, with the other bit and the other input
+            stored, inputs = np.append(stored, 1 - stored), np.hstack([inputs, 1 - inputs])
+            sizes = np.where(stored, np.tile(sizes, 2), 1)
+        lines = _netlist(static, stored, sizes, inputs, float(tile.gain[0]), float(tile.offset[0]))
+        return cls("\n".join(lines) + "\n", model.astype(float))
+
+    def save(self, path: StrPath) -> None:
+        with atomic(path) as scratch:
+            scratch.write_text(self.netlist, encoding="ascii")
+
+    def simulate(self) -> np.ndarray:
+        """The charge that ngspice gives for each pattern, in cells."""
+        if shutil.which("ngspice") is None:
+            raise FileNotFoundError("ngspice is not installed: on Debian, `apt install ngspice`")
+        done = subprocess.run(["ngspice", "-b", "-n"], input=self.netlist, capture_output=True, text=True)
+        charges = re.findall(r"^q\d+\s*=\s*(\S+)", done.stdout, re.MULTILINE)
+        if len(charges) != len(self.model):
+            raise OSError(f"ngspice did not finish the simulation: {' '.join(done.stderr.split())[:200]}")
+        return np.array(charges, float)
+
+
+def _netlist(
+    chip: Chip, stored: np.ndarray, sizes: np.ndarray, inputs: np.ndarray, gain: float, offset: float
+) -> Iterator[str]:
+    # The line's whole fixed capacitance, coupling included, sets the compression.
+    feedthrough, compression = chip.line.feedthrough, max(chip.line.compression, _LEAST_COMPRESSION)
+    coupling, total = abs(feedthrough) * CELL_FARADS, CELL_FARADS / compression
+    if total <= len(stored) * coupling:
+        raise ValueError(
+            f"line.compression = {compression} is too large for a circuit: with line.feedthrough = {feedthrough}, "
+            "the coupling capacitors alone exceed the line's capacitance"
+        )
+    if sizes.min() <= 0:
+        raise ValueError(f"mismatch.cell_sigma = {chip.mismatch.cell_sigma} drew a negative capacitor")
+    yield f"kernsil row line: {len(stored)} cells, {len(inputs)} patterns; v(out) is the charge in cells"
+    yield "* Left out: noise, leakage, decay, the reference row and the ADC."
+    yield ".options method=gear reltol=1e-4"
+    yield f".model pass sw vt=0.5 ron={1e-9 / CELL_FARADS:.6g} roff=1e16"
+    yield f".model clear sw vt=0.5 ron={1e-9 / total:.6g} roff=1e16"
+    yield "Vone one 0 1"
+    yield f"Vwrite write 0 PULSE(0 1 1n 1n 1n 30n {_PERIOD_NS}n)"
+    yield f"Cline line 0 {total - len(stored) * coupling:.9g}"
+    yield "Sclear line 0 write 0 clear"
+    yield f"Esense sensed 0 line 0 {gain / compression:.9g}"
+    yield f"Voffset out sensed {offset:.9g}"
+    for n, (bit, size, active) in enumerate(zip(stored, sizes, inputs.T, strict=True)):
+        yield f"C{n} cell{n} 0 {size * CELL_FARADS:.9g}"
+        yield f"Swrite{n} cell{n} {'one' if bit else 0} write 0 pass"
+        yield f"Sread{n} cell{n} line in{n} 0 pass"
+        yield from _pulses(f"in{n}", active, 1)
+        if feedthrough < 0:  # a falling edge couples charge away
+            yield from _pulses(f"fall{n}", active, -1)
+        if feedthrough:
+            yield f"Ccouple{n} {'fall' if feedthrough < 0 else 'in'}{n} line {coupling:.9g}"
+    yield f".tran 1n {len(inputs) * _PERIOD_NS}n uic"
+    for k in range(len(inputs)):
+        yield f".meas tran q{k} find v(out) at={k * _PERIOD_NS + 85}n"
+    yield ".end"
+
+
+def _pulses(node: str, active: np.ndarray, volts: int) -> Iterator[str]:
+    yield f"V{node} {node} 0 PWL(0 0"
+    for start in np.flatnonzero(active) * _PERIOD_NS:
+        yield f"+ {start + 40}n 0 {start + 41}n {volts} {start + 90}n {volts} {start + 91}n 0"
+    yield f"+ {len(active) * _PERIOD_NS}n 0)"

@@ -1,0 +1,117 @@
+"""Digital calibration of row lines, measured values in place of drawn ones, and calibrated ADC ranges."""
+
+import pickle
+
+import numpy as np
+import pytest
+from kernsil.silicon import Chip
+from kernsil.silicon.array.ranges import calibrate_ranges
+
+IDEAL = Chip.load("ideal")
+rng = np.random.default_rng(0)
+W, V = rng.integers(0, 16, (64, 512)), rng.integers(0, 16, (300, 512))
+ROWS = {"mismatch.row_gain_sigma": 0.1, "mismatch.row_offset_sigma": 2}
+
+
+def rms_error(chip):
+    return np.sqrt(np.mean((chip.fabricate().program(W, 4, 4, calibrate=V).matmul(V) - V @ W.T) ** 2))
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {},
+        {"adc.bits": 6, "adc.range": "calibrated"},
+        {"array.cell": "xor", "input.modulation_bits": 4},
+        {"input.coding": "unary", "adc.type": "delta_sigma"},
+        {"adc.type": "flash", "adc.bits": 7, "adc.comparator_sigma": 0.2, "array.reference_row": True},
+    ],
+    ids=str,
+)
+def test_trimming_removes_row_gain_and_offset(design):
+    clean = IDEAL.replace({"noise.read_sigma": 0.5} | design)
+    mismatched, trimmed = clean.replace(ROWS), clean.replace(ROWS | {"trim.patterns": 512})
+    assert rms_error(trimmed) < 0.15 * rms_error(mismatched)
+    assert rms_error(trimmed) < 2.2 * rms_error(clean)
+
+
+def test_trimming_finds_known_gains_through_the_dies_own_noise():
+    gains, offsets = rng.normal(1, 0.1, 128), rng.normal(0, 2, 128)
+    known = IDEAL.replace(
+        {"measured.row_gains": gains, "measured.row_offsets": offsets, "noise.read_sigma": 2}
+    )
+    errors = []
+    for patterns in 64, 1024:
+        gain, offset = known.replace({"trim.patterns": patterns}).fabricate().program(W[:32, :256], 4, 4).trim
+        errors.append(np.std(gain.ravel() - gains))
+        # A line fitted to n points with noise σ and spread s has a slope error of σ / (s √n).
+        assert errors[-1] == pytest.approx(2 / (256 / np.sqrt(12) * np.sqrt(patterns)), rel=0.3)
+    assert offset.ravel() == pytest.approx(offsets, abs=0.6)
+
+
+def test_trimming_leaves_a_perfect_die_exact():
+    assert rms_error(IDEAL.replace({"trim.patterns": 64})) == 0
+
+
+def test_measured_rows_replace_drawn_ones_and_repeat_over_arrays():
+    gains, offsets = np.array([1, 2, 1.5, 0.5]), np.array([0, 3, 1, 7])
+    chip = IDEAL.replace(
+        {"array.rows": 2, "array.columns": 8, "measured.row_gains": gains, "measured.row_offsets": offsets}
+    )
+    codes = chip.fabricate(9).program(np.ones((2, 24), int), 1, 1).codes(np.ones((1, 24), int))
+    assert codes[0, :, :, 0, 0].T.ravel().tolist() == [8, 19, 13, 11, 8, 19]
+
+
+def test_measured_thresholds_set_each_adcs_codes():
+    thresholds = [[0.5, 1.5, 2.5], [1.25, 1.3, 2.9]]
+    changes = {"array.rows": 2, "adc.bits": 2, "adc.range": (0, 12), "measured.adc_thresholds": thresholds}
+    die, charges = IDEAL.replace(changes).fabricate(), np.arange(14)
+    codes = die.program(np.ones((2, 13), int), 1, 1).codes(charges[:, None] > np.arange(13))
+    for line in range(2):
+        assert np.array_equal(codes[:, line].ravel(), np.searchsorted(thresholds[line], charges / 4, "right"))
+        assert die.adc(line).thresholds == pytest.approx(thresholds[line], abs=1e-3)
+
+
+def test_a_calibrated_range_spans_each_plane_pairs_partial_sums():
+    array = (
+        IDEAL.replace({"adc.bits": 4, "adc.range": "calibrated"}).fabricate().program(W, 4, 4, calibrate=V)
+    )
+    w, v = (values.reshape(len(values), 2, 256, 1) >> np.arange(4) & 1 for values in (W, V))
+    sums = np.einsum("rtci,ntcj->nrtij", w, v, optimize=True)
+    assert np.array_equal(array.partial_sums(V), sums)
+    assert np.array_equal(array.ranges.lo, sums.min(axis=(0, 1, 2)))
+    assert np.array_equal(array.ranges.hi, sums.max(axis=(0, 1, 2)))
+
+
+@pytest.mark.parametrize("cell", ["and", "xor"])
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"noise.read_sigma": 10},
+        {"mismatch.row_gain_sigma": 0.2},
+        {"mismatch.stuck_at_one": 0.3},
+        {"mismatch.stuck_at_zero": 0.3},
+        {"line.feedthrough": 0.2},
+        {"line.feedthrough": -0.2},
+        {"line.compression": 0.004},
+        {"retention.leakage_per_ms": 400, "retention.refresh_us": 1},
+        {"retention.decay_per_ms": 900, "retention.refresh_us": 1},
+        {"measured.row_offsets": [30] * 128},
+    ],
+    ids=str,
+)
+def test_a_calibrated_range_leaves_room_for_the_designs_errors(error, cell):
+    design = IDEAL.replace({"adc.bits": 4, "adc.range": "calibrated", "array.cell": cell})
+    die = design.replace(error).fabricate()
+    roomy, tight = (
+        die.program(W, 4, 4, calibrate=given).run(V) for given in (V, calibrate_ranges(design, W, 4, 4, V))
+    )
+    assert roomy.clipped < 1e-4 * roomy.conversions
+    assert roomy.clipped <= tight.clipped
+
+
+def test_dies_of_a_design_share_one_calibration():
+    chip = Chip.load("typical").replace({"adc.bits": 5, "adc.range": "calibrated"})
+    ranges = pickle.loads(pickle.dumps(chip.fabricate(0).program(W, 4, 4, calibrate=V).ranges))
+    own, given = (chip.fabricate(1).program(W, 4, 4, calibrate=each).matmul(V) for each in (V, ranges))
+    assert np.array_equal(own, given)
