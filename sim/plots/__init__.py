@@ -1,5 +1,23 @@
 """Plots. Each takes an optional `ax`, and returns the matplotlib axes that it drew on."""
 
+from .converters import adc_inl, adc_transfer, partial_sums
+from .dies import budget_bars, yield_curve
+from .heat import heat_map
+from .models import coefficient_trajectories, decision_boundary, roc
+from .pareto import pareto_front
 from .sweeps import accuracy_bands, yield_bands
 
-__all__ = ["accuracy_bands", "yield_bands"]
+__all__ = [
+    "accuracy_bands",
+    "adc_inl",
+    "adc_transfer",
+    "budget_bars",
+    "coefficient_trajectories",
+    "decision_boundary",
+    "heat_map",
+    "pareto_front",
+    "partial_sums",
+    "roc",
+    "yield_bands",
+    "yield_curve",
+]

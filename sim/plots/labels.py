@@ -1,6 +1,6 @@
 """The names and units of a table's columns, and its values as text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,20 @@ import pandas as pd
 from matplotlib.axis import Axis
 
 from ...silicon.array.chip import Chip
-from .style import percent
+from .style import literal, percent
 
 METRICS = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²"}
 _COLUMNS = {
-    "bits": ("inputs", "bits"),
-    "support_bits": ("support vectors", "bits"),
-    "kernel_bits": ("kernel values", "bits"),
-    "coef_bits": ("coefficients", "bits"),
+    "bits": ("operand width", "bits"),
+    "support_bits": ("support-vector width", "bits"),
+    "kernel_bits": ("kernel-value width", "bits"),
+    "coef_bits": ("coefficient width", "bits"),
     "adc.bits": ("ADC resolution", "bits"),
     "n_support": ("support-vector budget", ""),
     "support_vectors": ("support vectors", ""),
     "energy_pj": ("energy per vector", "pJ"),
     "area_mm2": ("area", "mm²"),
     "latency_us": ("latency", "µs"),
-    "yield": ("yield", "% of dies"),
 }
 
 
@@ -41,6 +40,15 @@ def score_axis(axis: Axis, metric: str, before: str = "") -> None:
     axis.set_label_text(metric_label(metric, before))
     if metric == "accuracy":
         percent(axis)
+
+
+def word_ticks(axis: Axis, words: Sequence[str]) -> None:
+    """Name the positions 0, 1, 2 and so on. Long names along x slant, and of many only some are shown."""
+    step = -(-len(words) // 14)
+    names = [literal(word, 20, 1) for word in words[::step]]
+    slanted = axis is axis.axes.xaxis and len(names) * (max(map(len, names)) + 1) > 36
+    look: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axis.set_ticks(range(0, len(words), step), names, **look)
 
 
 def value_text(value: Any) -> str:

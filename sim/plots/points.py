@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..studies.tables import grid_keys, summarize
+from ..studies.task import formatted
 from ..studies.yields import DEFAULT_LOSS, score_at_yield
 from .labels import value_text
 
@@ -16,7 +17,9 @@ class Points:
 
     def __init__(self, table: pd.DataFrame, threshold: float | None = None) -> None:
         if not isinstance(table, pd.DataFrame) or not {"point", "die", "score", "error"} <= set(table):
-            raise ValueError("this needs the table that sweep or read_results returns, with a row for each die")
+            raise ValueError(
+                "this needs the table that sweep or read_results returns, with a row for each die"
+            )
         if table.empty:
             raise ValueError("the table has no rows")
         settings = table[["point", *grid_keys(table), "metric"]].drop_duplicates()
@@ -27,6 +30,10 @@ class Points:
         self.metric: str = table["metric"].to_numpy()[0]
         self.float_score = float(np.fmax.reduce(table["float_score"].to_numpy(float)))
         self.threshold = self.float_score - DEFAULT_LOSS if threshold is None else threshold
+
+    @property
+    def yield_label(self) -> str:
+        return f"yield at {formatted(self.threshold, self.metric)} (% of dies)"
 
     def values(self, column: str) -> list[Any]:
         """A column's distinct values: numbers in rising order, anything else in the grid's."""
@@ -51,7 +58,9 @@ class Points:
         """Points that a plot would put in one place are refused, since their mean describes no design."""
         if len(self.series(shown)) < len(self.rows):
             hidden = ", ".join(key for key in self.keys if key not in shown)
-            raise ValueError(f"points also differ in {hidden}: select the table's rows with one value of that")
+            raise ValueError(
+                f"points also differ in {hidden}: select the table's rows with one value of that"
+            )
 
     def reached(self, min_yield: float) -> np.ndarray:
         """The score that this share of each point's dies reach. NaN where a point failed."""

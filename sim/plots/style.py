@@ -7,11 +7,13 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288")
 """Okabe and Ito's colours for colour-blind readers, with indigo in place of their pale yellow."""
 MARKERS = "os^DvPX<>p*h"
+DASHES = ("-", (0, (5, 1.5)), (0, (1.5, 1.2)))
 INK, GREY = "#1a1a1a", "#777777"
 MAX_SERIES = len(MARKERS)
 
@@ -36,13 +38,18 @@ def color(number: int) -> str:
     return COLORS[number % len(COLORS)]
 
 
+def spread() -> Patch:
+    """What stands for the series' bands in a legend."""
+    return Patch(color=GREY, alpha=0.3, linewidth=0)
+
+
 def check_series(count: int, advice: str) -> None:
     if not 1 <= count <= MAX_SERIES:
         raise ValueError(f"a plot tells 1 to {MAX_SERIES} series apart, not {count}: {advice}")
 
 
 def literal(text: Any, width: int = 60, lines: int = 2) -> str:
-    """Text that matplotlib shows as it is, never as mathematics. Long text is wrapped, then loses its middle."""
+    """Text that matplotlib never reads as mathematics. Long text is wrapped, then loses its middle."""
     text, half = " ".join(str(text).split()), width * lines // 2
     if len(text) > width * lines:
         text = f"{text[: half - 1]}…{text[-half:]}"

@@ -1,18 +1,31 @@
 """A sweep's scores and yields against one of its settings."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
-from ..studies.task import formatted
-from .labels import column_label, score_axis, value_text
+from .labels import column_label, score_axis, value_text, word_ticks
 from .points import Points
-from .style import GREY, INK, MARKERS, Entry, axes, check_series, color, legend, literal, log_x, percent
+from .style import (
+    GREY,
+    INK,
+    MARKERS,
+    Entry,
+    axes,
+    check_series,
+    color,
+    legend,
+    literal,
+    log_x,
+    percent,
+    spread,
+)
 
 By = str | Sequence[str] | None
 
@@ -26,12 +39,15 @@ def accuracy_bands(table: pd.DataFrame, x: str, *, by: By = None, ax: Axes | Non
     by = _series_keys(points, x, by)
     ax = axes(ax)
     positions, joined = _x_axis(ax, points, x)
-    entries = _bands(ax, points, by, positions, joined, ("mean", "worst", "best"), "worst to best die")
+    entries = _bands(ax, points, by, positions, ("mean", "worst", "best"), joined=joined, filled=joined)
+    entries.append((spread(), "worst to best die"))
     entries.append((ax.axhline(points.float_score, color=INK, linestyle="--", linewidth=1), "float"))
 
     exact = points.rows["fixed_score"].groupby(positions).agg(["min", "max"]).dropna()
-    if len(exact) and (exact["min"] == exact["max"]).all():  # one curve describes every series
-        shape: Any = {"linestyle": ":"} if joined else {"linestyle": "", "marker": "_", "markersize": 24}
+    if (
+        len(exact) and (x in points.keys or not by) and exact["min"].equals(exact["max"])
+    ):  # one curve fits all
+        shape: Any = {"linestyle": ":"} if joined else {"linestyle": "", "marker": "_", "markersize": 18}
         entries.append((ax.plot(exact.index, exact["min"], color=GREY, **shape)[0], "exact integers"))
     score_axis(ax.yaxis, points.metric)
     legend(ax, entries, _title(points, by))
@@ -48,9 +64,12 @@ def yield_bands(
     points = Points(table, threshold)
     by = _series_keys(points, x, by)
     ax = axes(ax)
-    columns = ("yield", "yield_low", "yield_high")
-    entries = _bands(ax, points, by, *_x_axis(ax, points, x), columns, "95% confidence")
-    ax.set(ylim=(-0.04, 1.04), ylabel=f"yield at {formatted(points.threshold, points.metric)} (% of dies)")
+    positions, joined = _x_axis(ax, points, x)
+    entries = _bands(
+        ax, points, by, positions, ("yield", "yield_low", "yield_high"), joined=joined, filled=False
+    )
+    entries.append((spread(), "95% confidence"))
+    ax.set(ylim=(-0.04, 1.04), ylabel=points.yield_label)
     percent(ax.yaxis)
     legend(ax, entries, _title(points, by))
     return ax
@@ -81,13 +100,13 @@ def _x_axis(ax: Axes, points: Points, x: str) -> tuple[np.ndarray, bool]:
         if crowded and numbers[0] > 0 and numbers[-1] >= 10 * numbers[0]:
             log_x(ax, numbers[0], numbers[-1])
         else:
-            ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=all(numbers % 1 == 0)))
+            ax.xaxis.set_major_locator(
+                MaxNLocator("auto", steps=[1, 2, 5, 10], integer=all(numbers % 1 == 0))
+            )
         return column.to_numpy(float), True
     # Words, or such numbers as 0, 0.001, 0.01 and 0.1, which suit neither scale, are evenly spaced.
-    names = [literal(value_text(value), 16) for value in values]
-    slanted: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(names)), names, **(slanted if len(names) * max(map(len, names)) > 36 else {}))
-    ax.set_xlim(-0.5, len(names) - 0.5)
+    word_ticks(ax.xaxis, [value_text(value) for value in values])
+    ax.set_xlim(-0.5, len(values) - 0.5)
     return points.places(x).astype(float), len(numbers) > 1
 
 
@@ -96,21 +115,27 @@ def _bands(
     points: Points,
     by: list[str],
     positions: np.ndarray,
-    joined: bool,
     columns: tuple[str, str, str],
-    band_name: str,
+    *,
+    joined: bool,
+    filled: bool,
 ) -> list[Entry]:
-    """Each series' middle column, between the other two. A failed point leaves a gap."""
+    """Each series' first column, between the other two as a band or as bars. A failed point is a gap."""
     series, entries = points.series(by), []
+    width, figure = min(6, 24 / len(series)), cast(Figure, ax.get_figure()).figure
     for number, (name, rows) in enumerate(series):
         rows = rows[np.argsort(positions[rows])]
         x, (middle, low, high) = positions[rows], points.rows[list(columns)].to_numpy(float)[rows].T
-        if joined:
+        aside = 0 if filled else (number - (len(series) - 1) / 2) * width
+        look: Any = {
+            "color": color(number),
+            "transform": offset_copy(ax.transData, figure, aside, units="points"),
+        }
+        if filled:
             ax.fill_between(x, low, high, color=color(number), alpha=0.2, linewidth=0)
-        else:
-            x = x + (number - (len(series) - 1) / 2) * min(0.15, 0.7 / len(series))
-        ax.vlines(x, low, high, color=color(number), alpha=0.2 if joined else 0.3, linewidth=1 if joined else 7)
-        look: Any = {"color": color(number), "marker": MARKERS[number], "linestyle": "-" if joined else ""}
-        (line,) = ax.plot(x, middle, markersize=5, label=literal(name), **look)
-        entries.append((line, name or columns[0]))
-    return [*entries, (Patch(color=GREY, alpha=0.3, linewidth=0), band_name)]
+        ax.vlines(x, low, high, alpha=0.25, linewidth=1 if filled else width, **look)
+        ax.update_datalim(np.column_stack([np.tile(x, 2), np.append(low, high)]))
+        look |= {"marker": MARKERS[number], "markersize": 5, "linestyle": "-" if joined else ""}
+        entries.append((ax.plot(x, middle, label=literal(name), **look)[0], name or columns[0]))
+    ax.autoscale_view()
+    return entries
