@@ -56,7 +56,7 @@ class Design:
             self.scores = ScoreStage(
                 fixed, plan, self.stages.output, self.score, blocks=self.blocks, logic_bits=options.logic_bits
             )
-        self.slots = max(2, power_of_two(ceil_div(self.latency(fixed), max(self.floor, plan.cycles(sizes)))))
+        self.slots = max(2, power_of_two(ceil_div(self._stay(fixed), max(self.floor, plan.cycles(sizes)))))
         self.initial = self.settings(fixed)
 
     # Timing
@@ -73,22 +73,23 @@ class Design:
 
     def cycles(self, fixed: FixedMachine) -> int:
         """From one vector to the next while the streams never stall, with `fixed` loaded."""
-        return max(
-            self.floor, self.plan.cycles(self._sizes(fixed)), ceil_div(self.latency(fixed), self.slots)
-        )
+        return max(self.floor, self.plan.cycles(self._sizes(fixed)), ceil_div(self._stay(fixed), self.slots))
 
     def latency(self, fixed: FixedMachine) -> int:
         """From a vector's first beat to its packet's last, in an idle core with `fixed` loaded."""
-        plan = self.plan
-        beats = ceil_div(fixed.n_support, plan.channels)
-        if self.scores is None:
-            finish = QUEUE_LATENCY
-        else:
-            beats = sum(plan.group_beats(self._sizes(fixed)))
+        padding = (
+            0 if self.scores else -ceil_div(fixed.n_support, self.plan.channels) % self.plan.rows_per_channel
+        )
+        return self._stay(fixed) - padding * self.plan.spacing
+
+    def _stay(self, fixed: FixedMachine) -> int:
+        """How long a vector keeps its slot."""
+        plan, finish = self.plan, QUEUE_LATENCY
+        if self.scores:
             finish = self.scores.latency - LEAD + (fixed.n_scores - 1) * self.scores.terms
             finish += self.readout.latency + self.readout.beats - 1 if self.readout else 0
-        block, beat = divmod(beats - 1, plan.rows_per_channel)
-        last_beat = fixed.n_features + 2 + (block + 1) * plan.steps + beat * plan.spacing
+        last_step = fixed.n_features + 1 + plan.cycles(self._sizes(fixed))
+        last_beat = last_step + 1 + (plan.rows_per_channel - 1) * plan.spacing
         return last_beat + self.kernel_latency + finish + 1
 
     # Streams
@@ -125,7 +126,7 @@ class Design:
         """What `fixed` puts in the memories and counters of each part of the datapath."""
         plan, order = self.plan, self.plan.order(self._sizes(fixed))
         beats, addresses = self.blocks * plan.rows_per_channel, self.blocks * plan.steps
-        slowest = max(self.floor, addresses, self.latency(self.fixed)) if self.options.reloadable else 0
+        slowest = max(self.floor, addresses, self._stay(self.fixed)) if self.options.reloadable else 0
         limits = [
             Setting("last_address", index_shape(addresses), [plan.cycles(self._sizes(fixed)) - 1]),
             Setting(

@@ -100,7 +100,9 @@ def read_manifest(directory: StrPath) -> dict[str, Any]:
             raise ValueError(f"its format is {manifest['format']!r}")
         newer = manifest["version"] > VERSION
         if not newer:
-            Options(**manifest["options"]), _plan(manifest)
+            Options(**manifest["options"])
+            _plan(manifest)
+            list(manifest["files"]["memories"])
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{path}: damaged, or not the manifest of a kernsil core ({error})") from error
     if newer:

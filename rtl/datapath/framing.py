@@ -65,7 +65,7 @@ def frame_kernel_values(
 ) -> tuple[Value, Value]:
     """Send kernel values, which come `latency` after their beat, and drop the beats that only fill a block.
 
-    Gives the pulse at a packet's last beat, and the permit for the sequencer to begin another block.
+    Gives a pulse when a vector's beats are gone, and the permit for the sequencer to begin another block.
     """
     blocks = ceil_div(latency + QUEUE_LATENCY + 2, plan.steps) + 2
     beats = queue(m, Cat(values), valid, blocks * plan.rows_per_channel)
@@ -82,4 +82,4 @@ def frame_kernel_values(
     m.d.comb += beats.ready.eq(
         send(m, axis, data=Cat(fields), last=last, user=error, valid=beats.valid & ~padding)
     )
-    return popped & last & ~padding, tokens(m, popped & block_left, block_end, blocks, init=blocks).available
+    return popped & vector_left, tokens(m, popped & block_left, block_end, blocks, init=blocks).available

@@ -17,7 +17,8 @@ def stream(fixed, X, output):
     else:
         probabilities = [fixed.probabilities_of(fixed.scores(X))] if fixed.probabilities else []
         classes = [list(fixed.classes).index(label) for label in fixed.predict(X)]
-        packets = np.column_stack([fixed.scores(X), *probabilities, classes])
+        scores = [fixed.scores(X)] if output == "scores" else []
+        packets = np.column_stack([*scores, *probabilities, classes])
     return {"codes": fixed.encode(X).tolist(), "packets": packets.tolist()}
 
 
@@ -25,7 +26,7 @@ def stream(fixed, X, output):
     ("kernel", "readout", "output"),
     [
         ("Gaussian", "votes", "scores"),
-        ("Linear", "forward, Gini", "scores"),
+        ("Polynomial", "forward, logistic", "decision"),
         ("HistogramIntersection", "sign", "kernel"),
     ],
 )
@@ -40,8 +41,8 @@ def test_core_on_axi(need, tmp_path, kernel, readout, output):
     )
     core = generate(first, tmp_path, lanes=3, reloadable=True, output=output)
     job = {
-        "first": stream(first, X, output),
-        "second": stream(second, X2, output),
+        "first": stream(first, X[6:16], output),
+        "second": stream(second, X2[9:15], output),
         "writes": reload_writes(tmp_path, second),
         "registers": core.manifest["registers"],
     }

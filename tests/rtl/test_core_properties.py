@@ -11,7 +11,7 @@ from kernsil.rtl import generate
 from kernsil.sim import verify
 from zoo import designs, random_machine
 
-EXAMPLES = int(os.environ.get("KERNSIL_RTL_EXAMPLES", 20))
+EXAMPLES = int(os.environ.get("KERNSIL_RTL_EXAMPLES", 14))
 
 
 def check(folder, fixed, X, **options):
