@@ -1,23 +1,25 @@
 """Speed of the string and graph kernels: python benchmarks/structured_kernels.py
 
-KERNSIL_DATA names the folder that holds splice/ and mutag/.
+KERNSIL_DATA names the folder that holds splice/ and mutag/. Times are processor seconds on one core.
 """
 
 import gzip
 import os
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 from kernel_accuracy import mutag
 from kernsil.algorithms.kernels import RandomWalk, Subsequence
+from threadpoolctl import threadpool_limits
 
 
 def timed(job: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
-    start = perf_counter()
-    result = job()
-    return perf_counter() - start, result
+    with threadpool_limits(1):
+        start = process_time()
+        result = job()
+        return process_time() - start, result
 
 
 def splice(data: Path) -> list[str]:

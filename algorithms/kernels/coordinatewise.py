@@ -121,9 +121,9 @@ def _log_spline(x: np.ndarray, s: np.ndarray, position: int = 0) -> np.ndarray:
     return np.log(np.maximum(_spline(x, s), 1))  # no factor is below 1 where x ≥ 0
 
 
-_harmonic_mean_of, _chi_square_distance_of, _spline_of = map(
-    _compiled, (_harmonic_mean, _chi_square_distance, _spline)
-)
+_harmonic_mean_of = _compiled(_harmonic_mean)
+_chi_square_distance_of = _compiled(_chi_square_distance)
+_spline_of = _compiled(_spline)
 
 
 @_compiled

@@ -113,10 +113,9 @@ def _matched(
                     fade = decay if m < length else 1.0  # a finished match stops decaying
                     run[:] = 0
                     for j in range(longest):
-                        column, shorter, longer = t[j], open_[m - 1, j], open_[m, j + 1]
                         for lane in range(used):
-                            extended = decay * decay * shorter[lane] * (column[lane] == letter)
+                            extended = decay * decay * open_[m - 1, j, lane] * (t[j, lane] == letter)
                             run[lane] = fade * run[lane] + extended
-                            longer[lane] = fade * longer[lane] + run[lane]
+                            open_[m, j + 1, lane] = fade * open_[m, j + 1, lane] + run[lane]
             K[n, first : first + used] = open_[length, longest]
     return K

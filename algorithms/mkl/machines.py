@@ -117,7 +117,7 @@ class MKL(KernelLearner):
             if trial.objective <= end.objective:
                 weights, end = fewer, trial
         self.weights_ = weights.ravel()
-        kept = np.flatnonzero(self.weights_)
+        kept = np.flatnonzero(self.weights_).tolist()
         return Sum(tuple(end.kernel.kernels[m] for m in kept), tuple(self.weights_[kept].tolist()))
 
 

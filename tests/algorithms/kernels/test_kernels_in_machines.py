@@ -129,5 +129,5 @@ def test_folded_models_reach_fixed_point(kind):
     features = folded.transform(X)
     fixed = quantize(folded.expansion, features, bits=14)
     np.testing.assert_allclose(fixed.decision_function(features), model.decision_function(X), atol=0.01)
-    with pytest.raises(ValueError, match="maps.fold"):
+    with pytest.raises(ValueError, match=r"maps\.fold"):
         quantize(model, X)
