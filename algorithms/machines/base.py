@@ -69,8 +69,11 @@ class KernelMachine(BaseEstimator):
                 )
         return clone(self.kernel)  # pyright: ignore[reportReturnType]
 
-    def _fit_samples(self, X: Any, y: np.ndarray | None = None) -> np.ndarray:
-        """Check training inputs against checked targets, note their columns, and settle `kernel_` on them."""
+    def _fit_samples(self, X: Any, y: np.ndarray | None = None, weights: Any = None) -> np.ndarray:
+        """Check training inputs against checked targets, note their columns, and settle `kernel_` on them.
+
+        The kernel does not see samples of no weight, whose labels may mean nothing.
+        """
         self.__dict__.pop("expansion_", None)
         kernel = self._kernel()
         samples = kernel.samples(X)
@@ -81,7 +84,8 @@ class KernelMachine(BaseEstimator):
             raise ValueError(f"X has {len(samples)} samples, but y has {len(y)}")
         if samples.ndim == 2 or samples.dtype.names:
             self._check_columns(X, reset=True)
-        self.kernel_ = kernel.fitted(samples, y)
+        seen = slice(None) if weights is None or weights.all() else weights > 0
+        self.kernel_ = kernel.fitted(samples[seen], None if y is None else y[seen])
         return samples
 
     def _samples(self, X: Any) -> np.ndarray:
@@ -95,7 +99,7 @@ class KernelMachine(BaseEstimator):
     def _check_columns(self, X: Any, *, reset: bool) -> None:
         if getattr(getattr(X, "dtype", None), "names", None):
             X = X["row"]
-        table = X if hasattr(X, "shape") else feature_matrix(X)
+        table: Any = X if hasattr(X, "shape") else feature_matrix(X)
         validate_data(self, table, reset=reset, skip_check_array=True)
 
     def _keep(
@@ -139,6 +143,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
 
         A class whose samples all weigh nothing is left out, and those samples are given the number 0.
         """
+        self.__dict__.pop("expansion_", None)
         y = column_or_1d(targets(self, y, dtype=None), warn=True)
         check_classification_targets(y)
         weights = sample_weights(sample_weight, len(y))

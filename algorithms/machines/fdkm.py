@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from sklearn.utils.validation import column_or_1d
 from ..kernels import Kernel, checks
 from ..progress import track
 from ..readouts import Forward, Gini, Logistic, sequence_starts
+from ..solvers.dual import Solution
 from .base import sample_weights
 from .probability import ProbabilityMachine
 
@@ -36,7 +37,7 @@ class FDKM(ProbabilityMachine):
         kernel: Kernel | str = "rbf",
         *,
         machine: str = "gini",
-        epochs: int = 3,
+        epochs: int = 2,
         missing: Any = None,
         C: float = 1.0,
         depth: float = 2.0,
@@ -60,13 +61,13 @@ class FDKM(ProbabilityMachine):
         self.cache_size = cache_size
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any, lengths: Any = None) -> "FDKM":  # pyright: ignore[reportIncompatibleMethodOverride]
+    def fit(self, X: Any, y: Any, lengths: Any = None) -> Self:  # pyright: ignore[reportIncompatibleMethodOverride]
         """Train on frames X with one label each."""
         self._check_solver()
         checks.whole(self, "epochs")
         transition = self._readout()
         labels, known = self._fit_frames(y)
-        samples = self._fit_samples(X, labels.argmax(axis=1))
+        samples = self._fit_samples(X, labels.argmax(axis=1), known)
         starts = sequence_starts(len(samples), lengths)
         # One more sequence, starting as an average frame does, keeps every first state possible.
         first = labels[starts].sum(axis=0) + labels[known].mean(axis=0)
@@ -96,7 +97,7 @@ class FDKM(ProbabilityMachine):
         alpha = self.predict_proba(X, lengths)
         return alpha[:, 1] - alpha[:, 0] if alpha.shape[1] == 2 else alpha
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, lengths: Any = None) -> float:
+    def score(self, X: Any, y: Any, lengths: Any = None, *, sample_weight: Any = None) -> float:  # pyright: ignore[reportIncompatibleMethodOverride]
         """The share of the labelled frames that are decoded correctly."""
         y, known = self._labelled(y)
         predicted, weights = self.predict(X, lengths), sample_weights(sample_weight, len(known))
@@ -146,7 +147,7 @@ class FDKM(ProbabilityMachine):
         weights: np.ndarray,
         known: np.ndarray,
         transition: Logistic | Gini,
-    ) -> tuple[np.ndarray, list[Any]]:
+    ) -> tuple[np.ndarray, list[Solution]]:
         """The machine of one previous state. If no frame follows that state, it learns from all of them."""
         weights = np.where(weights >= _LEAST_WEIGHT, weights, 0.0)
         return self._solve(samples, wanted, weights if weights.any() else 1.0 * known, transition)

@@ -10,6 +10,7 @@ from ..kernels import Kernel
 # The estimators' arguments that configure a named kernel, with their defaults.
 SHORTHANDS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
 _ALIASES = {"rbf": "gaussian", "poly": "polynomial"}
+_SCIKIT_LEARNS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 
 def kernel_classes() -> dict[str, type[Kernel]]:
@@ -25,11 +26,16 @@ def kernel_classes() -> dict[str, type[Kernel]]:
 
 
 def named_kernel(name: Any, **shorthands: Any) -> Kernel:
-    """The kernel of that name. As in scikit-learn, it takes those of the shorthands that it has."""
+    """The kernel of that name. Only scikit-learn's names ignore the shorthands that they lack."""
     classes = kernel_classes()
     if not isinstance(name, str) or _ALIASES.get(name, name) not in classes:
         known = ", ".join(sorted([*classes, *_ALIASES]))
         raise ValueError(f"kernel must be a Kernel, such as Gaussian(), or one of {known}; not {name!r}")
     kernel = classes[_ALIASES.get(name, name)]()
-    given = {key: value for key, value in shorthands.items() if value != SHORTHANDS[key]}
-    return kernel.set_params(**{key: given[key] for key in given.keys() & kernel.get_params().keys()})
+    own = kernel.get_params()
+    for key, value in shorthands.items():
+        if key in own and value != "scale":
+            kernel.set_params(**{key: value})
+        elif value != SHORTHANDS[key] and name not in _SCIKIT_LEARNS:
+            raise ValueError(f"the {name} kernel has no {key}; its parameters are {', '.join(own) or 'none'}")
+    return kernel

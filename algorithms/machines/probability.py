@@ -22,7 +22,7 @@ class ProbabilityMachine(KernelClassifier, DualMachine):
         self._check_solver()
         readout = self._readout()
         wanted, weights = self._fit_targets(y, sample_weight)
-        samples = self._fit_samples(X, wanted.argmax(axis=1))
+        samples = self._fit_samples(X, wanted.argmax(axis=1), weights)
         coef, solutions = self._solve(samples, wanted, weights, readout)
         self._keep_support(samples, coef, solutions, readout)
         return self

@@ -56,7 +56,7 @@ class SVC(KernelClassifier, DualMachine):
         checks.one_of(self, "multi_class", "ovo", "ovr")
         checks.one_of(self, "decision_function_shape", *{"ovr", self.multi_class})
         labels, weights = self._fit_labels(y, sample_weight)
-        samples = self._fit_samples(X, labels)
+        samples = self._fit_samples(X, labels, weights)
         C = np.multiply(self.C, weights, out=np.zeros(len(weights)), where=weights > 0)
         n_classes = len(self.classes_)
 

@@ -43,8 +43,9 @@ class SVR(KernelRegressor, DualMachine):
         self._check_solver()
         checks.number(self, "epsilon", least=0)
         y = column_or_1d(targets(self, y), warn=True)
-        samples = self._fit_samples(X, y)
-        potential = tube(y, self.C * sample_weights(sample_weight, len(y)), self.epsilon)
+        weights = sample_weights(sample_weight, len(y))
+        samples = self._fit_samples(X, y, weights)
+        potential = tube(y, self.C * weights, self.epsilon)
         solution = solve(self._cache(samples), potential, **self._stopping)
         self._keep_support(samples, solution.coef[:, None], [solution], Value())
         return self

@@ -47,16 +47,16 @@ def solve(
     F = np.zeros(n)
     gram.add_product(F[None], np.arange(n), beta[None])
     up, down, curvature = smo.shapes(potential, beta)
-    limit, steps = step_limit(max_iter, n), 0
+    limit, steps, rounds = step_limit(max_iter, n), 0, 0
     largest, rows = min(LARGEST_SET, gram.capacity), np.empty(0, np.int64)
 
     while True:
         check_scores(F)
         cost, gain = F + up, F + down
-        violation = gain.max() - cost.min()
-        if violation <= max(tol, resolution(F)) or steps >= limit:
+        violation = float(gain.max() - cost.min())
+        if violation <= max(tol, resolution(F)) or steps >= limit or rounds >= round_limit(n):
             break
-        half = min(max(_FEWEST_NEW, np.count_nonzero(beta) // 2), max(2, largest // 2)) // 2
+        half = min(max(_FEWEST_NEW, int(np.count_nonzero(beta)) // 2), max(2, largest // 2)) // 2
         new = np.concatenate([least(cost, half, below=gain.max()), least(-gain, half, below=-cost.min())])
         free = rows[up[rows] == down[rows]]
         rows = working_set(new, free[np.argsort(curvature[free], kind="stable")], largest)
@@ -68,11 +68,11 @@ def solve(
         check_scores(F)
         if taken == 0:
             break
-        steps += taken
+        steps, rounds = steps + taken, rounds + 1
         beta[rows] = moved
         up[rows], down[rows], curvature[rows] = smo.shapes(part, moved)
 
-    objective = beta @ F / 2 + potential.total(beta)
+    objective = float(beta @ F) / 2 + potential.total(beta)
     return Solution(beta, _bias(cost, gain), objective, steps, violation, violation <= tol)
 
 
@@ -93,13 +93,18 @@ def least(values: np.ndarray, count: int, below: float) -> np.ndarray:
 
 def working_set(new: np.ndarray, kept: np.ndarray, largest: int) -> np.ndarray:
     """The new samples, then as many of the kept ones as fit, each once."""
-    both = np.concatenate([new, kept])
+    both = np.concatenate([np.sort(new), kept])  # in order, so that of equal rows the same one is always used
     return both[np.sort(np.unique(both, return_index=True)[1])[:largest]]
 
 
 def step_limit(max_iter: int, n: int) -> int:
     """`max_iter`, or for −1 a limit that only a problem without a solution should reach."""
     return max(10**7, 1000 * n) if max_iter == -1 else max_iter
+
+
+def round_limit(n: int) -> int:
+    """Ends a solve that creeps on by a few steps a round."""
+    return max(50_000, 10 * n)
 
 
 def resolution(scores: np.ndarray) -> float:
@@ -118,7 +123,8 @@ def warn_unless_converged(solutions: Iterable[Solution], tol: float) -> None:
         worst = max(failed, key=lambda solution: solution.violation)
         warnings.warn(
             f"the solver did not converge: after {worst.n_iter} steps the optimality conditions are off by "
-            f"{worst.violation:.2g}, and tol is {tol:g}. Scale the features, lower C, or raise max_iter or tol",
+            f"{worst.violation:.2g}, and tol is {tol:g}. "
+            "Scale the features, lower C, or raise max_iter or tol",
             ConvergenceWarning,
             stacklevel=3,
         )

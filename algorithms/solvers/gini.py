@@ -8,12 +8,12 @@ multipliers, which are the biases. Rounds and working sets are those of the two-
 import numpy as np
 
 from .cache import GramRows
-from .dual import Solution, check_scores, least, resolution, step_limit, working_set
+from .dual import Solution, check_scores, least, resolution, round_limit, step_limit, working_set
 from .smo import FLAT, compiled
 
 _LARGEST_SET, _FEWEST_NEW = 512, 64
 # The weight of the penalty on the sums, as a share of a step's mean curvature.
-_PENALTY = 0.1
+_PENALTY = 0.3
 _MOST_SWEEPS = 100
 
 
@@ -25,15 +25,15 @@ def solve_gini(
     full = C[:, None] * targets
     mass = full.copy()  # C P, in which a probability of zero is exact
     F, bias = np.zeros((n_classes, n)), np.zeros(n_classes)
-    limit, steps, imbalance = step_limit(max_iter, n), 0, 0.0
+    limit, steps, rounds, imbalance = step_limit(max_iter, n), 0, 0, 0.0
     largest, rows = min(_LARGEST_SET, gram.capacity), np.empty(0, np.int64)
 
     while True:
         violations = _violations(F, bias, mass, depth / C)
-        violation = max(violations.max(), imbalance)
-        if violation <= max(tol, resolution(F)) or steps >= limit:
+        violation = float(max(violations.max(), imbalance))
+        if violation <= max(tol, resolution(F)) or steps >= limit or rounds >= round_limit(n):
             break
-        count = min(max(_FEWEST_NEW, np.count_nonzero((mass != full).any(axis=1)) // 2), largest // 2)
+        count = min(max(_FEWEST_NEW, int((mass != full).any(axis=1).sum()) // 2), largest // 2)
         kept = rows[np.count_nonzero(mass[rows], axis=1) > 1]
         rows = working_set(least(-violations, max(2, count), below=np.inf), kept, largest)
 
@@ -44,17 +44,18 @@ def solve_gini(
         K -= means
         K -= (means - means.mean())[:, None]
         ridge, moved = depth / C[rows], mass[rows]
-        penalty = _PENALTY / np.mean(1 / (np.abs(K.diagonal()) + ridge))
+        penalty = _PENALTY * (np.abs(K.diagonal()).mean() + 1 / np.mean(1 / ridge))
         sums = (full - mass).sum(axis=0)
         local = np.ascontiguousarray(F[:, rows] - np.outer(sums, means - means.mean()))
         goal = max(tol / 2, violation / 10)
-        steps += max(1, _optimise(K, C[rows], ridge, moved, local, bias, sums, penalty, goal, limit - steps))
+        steps += _optimise(K, C[rows], ridge, moved, local, bias, sums, penalty, goal, limit - steps)
         change = (mass[rows] - moved).T
         bias -= change @ means
         imbalance = penalty * np.abs(sums).max()
         gram.add_product(F, rows, change)
         check_scores(F)
         mass[rows] = moved
+        rounds += 1
 
     coef = full - mass
     objective = (np.vdot(coef.T, F) + depth * np.vdot(mass / C[:, None], mass)) / 2
@@ -134,7 +135,7 @@ def _optimise(
             curvature = max(K[k, k] + penalty + ridge[k], FLAT)
             for c in range(n_classes):
                 filled[c] = mass[k, c] + gradient[c] / curvature
-            _water_fill(filled, C[k])
+            _water_fill(filled, float(C[k]))
             for c in range(n_classes):
                 change, scores, row = mass[k, c] - filled[c], F[c], K[k]
                 if change != 0:
@@ -143,9 +144,9 @@ def _optimise(
                     for m in range(size):
                         scores[m] += change * row[m]
         imbalance = penalty * np.abs(sums).max()
+        # The multipliers move only once the rest has settled; moved at every sweep, they can oscillate.
+        if worst <= max(tol, 0.3 * imbalance):
+            bias += penalty * sums
         if max(worst, imbalance) <= tol or steps == max_steps:
             break
-        if worst <= max(tol, 3 * imbalance):
-            bias += penalty * sums
-    bias += penalty * sums
     return steps

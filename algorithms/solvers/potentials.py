@@ -49,7 +49,7 @@ def tube(y: np.ndarray, C: np.ndarray, epsilon: float) -> Potential:
 
 
 def entropy(target: np.ndarray, C: np.ndarray) -> Potential:
-    """Logistic regression: C (p ln p + (1 − p) ln(1 − p)), where p = target − β / C is the fitted probability."""
+    """Logistic regression: C (p ln p + (1 − p) ln(1 − p)), with the probability p = target − β / C."""
     return Potential(C * (target - 1), C * target, np.zeros(len(C)), np.zeros(len(C)), entropic=True)
 
 
