@@ -1,5 +1,6 @@
 """How quickly the command answers, and how quickly tables are read, beside pandas and scikit-learn."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,27 +11,27 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import dump_svmlight_file, load_svmlight_file
-
 from kernsil.sim.data import read_data
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 ROWS, FEATURES = 10_000, 256
 
 
-def best_of(repeats: int, job: Callable[[], object]) -> float:
+def best_of(repeats: int, job: Callable[[], object]) -> str:
+    """The least time on the clock, and the least processor time, which other programs disturb less."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.perf_counter(), sum(os.times()[:4])
         job()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        times.append(np.subtract((time.perf_counter(), sum(os.times()[:4])), start))
+    return "{:.2f} s ({:.2f} s of CPU)".format(*np.min(times, axis=0))
 
 
 def main() -> None:
     for arguments in ["--version"], ["--help"], ["train", "--help"]:
         command = [Path(sys.executable).with_name("kernsil"), *arguments]
         seconds = best_of(5, partial(subprocess.run, command, check=True, capture_output=True))
-        print(f"kernsil {' '.join(arguments):<14}{seconds:6.2f} s")
+        print(f"kernsil {' '.join(arguments):<14}{seconds}")
 
     rng = np.random.default_rng(0)
     X, y = rng.random((ROWS, FEATURES)).round(5), rng.integers(10, size=ROWS)
@@ -46,7 +47,7 @@ def main() -> None:
         }
         for path, peer in peers.items():
             ours, theirs = (best_of(2, partial(read, path)) for read in (read_data, peer))
-            print(f"{Path(path).name:<22}{ours:6.2f} s for {ROWS} x {FEATURES}; its peer takes {theirs:.2f} s")
+            print(f"{Path(path).name:<22}{ours} for {ROWS} x {FEATURES}; peer {theirs}")
 
 
 if __name__ == "__main__":

@@ -109,11 +109,12 @@ def export(
     check_output(target, model, range_file)
     import numpy as np
 
-    from ..algorithms import Expansion, write_libsvm
+    from ..algorithms import write_libsvm
     from ..algorithms.interchange.text import naming
+    from ..silicon import FixedMachine
     from .inputs import any_model
 
-    if not isinstance(source := any_model(model, range_file, None, {}), Expansion):
+    if isinstance(source := any_model(model, range_file, None, {}), FixedMachine):
         raise ValueError(
             f"{model}: is a fixed-point model, and LIBSVM computes in float; export its float model"
         )

@@ -1,19 +1,9 @@
 """The command that predicts."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from .options import (
-    Data,
-    Json,
-    Layout,
-    Model,
-    Range,
-    check_output,
-    option,
-    output,
-    reads_data,
-)
+from .options import Data, Json, Layout, Model, Range, check_output, option, output, reads_data
 from .output import report
 
 
@@ -42,7 +32,7 @@ def predict(
 
     machine = any_model(model, range_file, data, layout)
     X = read_data(data, machine, labels=False, **layout).X
-    found = {"predictions": machine.predict(X)}
+    found: dict[str, Any] = {"predictions": machine.predict(X)}
     if scores:
         found["scores"] = machine.decision_function(X)
     if probabilities:

@@ -55,14 +55,13 @@ def sweep(
 
     table = run_study(study, folder, jobs=jobs, scheduler=scheduler)
     points = summarize(table)
-    failed = points[points["error"] != ""]
-    if len(failed):
-        problem = f"{len(failed)} of {len(points)} points failed, the first with: {failed['error'].iloc[0]}"
+    if failed := [error for error in points["error"] if error]:
+        problem = f"{len(failed)} of {len(points)} points failed, the first with: {failed[0]}"
         if len(failed) == len(points):
             raise ValueError(f"{study}: {problem}")
         note(f"warning: {problem}")
     shown = points[[*grid_keys(table), "mean", "worst", "yield", "energy_pj", "area_mm2"]]
-    text = shown.to_string(index=False, max_rows=60, na_rep="-", float_format="{:.5g}".format)
+    text = shown.to_string(index=False, max_rows=60, na_rep="-", float_format=lambda x: f"{x:.5g}")
     found = {"folder": folder, "failed": len(failed), "points": points.to_dict("records")}
     report(as_json, found, text, f"Wrote {folder}: {len(points)} points")
 
@@ -96,6 +95,7 @@ def search(
     """
     from ..sim import search
     from ..sim.data import read_data
+    from ..sim.studies.tables import write_csv
     from .inputs import float_model
 
     source, design = float_model(model, range_file, data, layout), chip_design(chip, keys)
@@ -119,5 +119,12 @@ def search(
         jobs=jobs,
         scheduler=scheduler,
     )
+    if folder:
+        write_csv(result.candidates, folder / "candidates.csv")
+        for name, part in {"chosen.npz": result.fixed, "chosen.toml": result.chip}.items():
+            if part is None:
+                (folder / name).unlink(missing_ok=True)  # an earlier search's choice
+            else:
+                part.save(folder / name)
     report(as_json, result.as_dict(), str(result))
     raise typer.Exit(0 if result.confirmed else 1)

@@ -103,8 +103,9 @@ class Recipe:
         points, best, score = list(ParameterGrid(grid)), 0, None
         if folds or count > 1:
             splits = self._splits(data, folds or 5, seed)
+            options: dict[str, Any] = {"cv": splits, "error_score": "raise"}
             scores = [
-                cross_val_score(self._at(point), data.X, data.y, cv=splits, error_score="raise").mean()
+                cross_val_score(self._at(point), data.X, data.y, **options).mean()
                 for point in track(points, "Cross-validating")
             ]
             best = int(np.argmax(scores))

@@ -5,7 +5,6 @@ from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection._search import BaseSearchCV
@@ -38,7 +37,7 @@ def expansion_of(model: Any) -> Expansion:
             return _transformed_target(model)
     if not hasattr(model, "to_expansion"):
         return machine_of(model)
-    if isinstance(model, BaseEstimator):
+    if hasattr(model, "fit"):
         check_fitted(model)
     return model.to_expansion()
 

@@ -62,7 +62,7 @@ def _kernel(kernel: Kernel) -> Header:
             f"LIBSVM has no {type(kernel).__name__} kernel: only linear, polynomial, rbf, sigmoid"
         )
     name, *parameters = kinds[type(kernel)]
-    return {"kernel_type": [name]} | {key: [getattr(kernel, key)] for key in parameters}
+    return {"kernel_type": [name], **{key: [getattr(kernel, key)] for key in parameters}}
 
 
 def _outputs(model: Expansion) -> tuple[str, Header, np.ndarray, np.ndarray]:

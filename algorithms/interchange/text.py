@@ -1,4 +1,4 @@
-"""Text files from outside, and the limits on their size."""
+"""Files from outside: their lines, their refusals, and the limits on their size."""
 
 import gzip
 import zlib
@@ -9,9 +9,10 @@ from itertools import count
 from ..files import StrPath
 
 MAX_FEATURES = 1_000_000
-MAX_VALUES = 250_000_000
+MAX_VALUES = 150_000_000
+MAX_LINES = 10_000_000
 MAX_TEXT = 4 * 2**30
-MAX_LINE = 64 * 2**20
+MAX_LINE_LENGTH = 32 * 2**20
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -31,13 +32,24 @@ def naming(place: object) -> Iterator[None]:
         raise ValueError(f"{place}: {error}") from error
 
 
+@contextmanager
+def unpacking(kind: str) -> Iterator[None]:
+    """Make a refusal of the many ways in which readers of zip, XML and `.npy` report damage."""
+    try:
+        yield
+    except (ValueError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        raise ValueError(f"it is truncated, damaged or not {kind} ({error})") from error
+
+
 def read_lines(path: StrPath) -> Iterator[str]:
     """The lines of a UTF-8 file, which is gzipped if its name ends in `.gz`."""
     total = 0
     with (gzip.open if str(path).lower().endswith(".gz") else open)(path, "rt", encoding="utf-8-sig") as file:
         for number in count(1):
             try:
-                line = file.readline(MAX_LINE + 1)
+                line = file.readline(MAX_LINE_LENGTH + 1)
             except UnicodeDecodeError as error:
                 raise ValueError(
                     "it is not UTF-8 text; from a spreadsheet, save as CSV UTF-8 or xlsx"
@@ -46,8 +58,10 @@ def read_lines(path: StrPath) -> Iterator[str]:
                 raise ValueError(f"it is truncated, damaged or not gzipped ({error})") from error
             if not line:
                 return
-            if len(line) > MAX_LINE:
-                raise ValueError(f"line {number} is over the limit of {MAX_LINE:,} characters")
+            if number > MAX_LINES:
+                raise ValueError(f"it is over the limit of {MAX_LINES:,} lines")
+            if len(line) > MAX_LINE_LENGTH:
+                raise ValueError(f"line {number} is over the limit of {MAX_LINE_LENGTH:,} characters")
             if (total := total + len(line)) > MAX_TEXT:
                 raise ValueError(f"it is over the limit of {MAX_TEXT:,} characters")
             yield line

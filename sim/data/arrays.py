@@ -1,7 +1,5 @@
 """NumPy's `.npz`: the arrays X and y, and perhaps `feature_names`."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import numpy as np
 from ...algorithms.files import check_npz_size
 from ...algorithms.inputs import feature_matrix
 from ...algorithms.interchange.libsvm_rows import index_span
-from ...algorithms.interchange.text import check_size
+from ...algorithms.interchange.text import check_size, unpacking
 from .dataset import Dataset, Wanted
 from .labels import labels_of
 from .layout import Layout
@@ -20,13 +18,10 @@ from .numbers import TEXT, floats
 def read_arrays(path: Path, part: str | None, layout: Layout, wanted: Wanted) -> Dataset:
     """X and y, or X_`part` and y_`part`. Images and other samples with several axes are laid flat."""
     layout.only("an .npz file", "label", "features")
-    with path.open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                check_npz_size(arrays.zip)
-                return _dataset(arrays, "" if part is None else f"_{part}", layout, wanted)
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise ValueError(f"it is truncated, damaged or not an .npz file ({error})") from error
+    with path.open("rb") as file, unpacking("an .npz file"):
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            check_npz_size(arrays.zip)
+            return _dataset(arrays, "" if part is None else f"_{part}", layout, wanted)
 
 
 def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: Layout, wanted: Wanted) -> Dataset:

@@ -1,7 +1,6 @@
 """Numbers as people write them: with a decimal point or a decimal comma, and sometimes in groups of three."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 
@@ -16,24 +15,15 @@ def is_number(text: str) -> bool:
     return _ANY.fullmatch(text) is not None
 
 
-def decimal_mark(cells: np.ndarray, place: Callable[[int, int], str], *, doubt_points: bool) -> str:
-    """The decimal mark that the cells show. A cell such as 1,234 shows nothing, and is refused on its own.
+def is_doubtful(text: str) -> bool:
+    """Whether the one mark in a number, as in 1,234, may stand for decimals or for thousands."""
+    return _EITHER.fullmatch(text) is not None
 
-    With `doubt_points`, as in a file with semicolons, neither does 1.234.
-    """
-    doubtful = None
-    for mark in ",.":
-        if mark == "." and doubtful is None and not doubt_points:
-            break
-        for row, column in np.argwhere(np.strings.find(cells, mark) >= 0):
-            cell = cells[row, column]
-            if _EITHER.fullmatch(cell):
-                doubtful = doubtful or f"{place(row, column)}: in {cell}, the {mark!r}"
-            elif is_number(cell) and cell.count(mark) == 1 and _OTHER[mark] not in cell.partition(mark)[2]:
-                return mark
-    if doubtful:
-        raise ValueError(f"{doubtful} may mark decimals or thousands: give --decimal ',' or --decimal '.'")
-    return "."
+
+def shows_decimal(text: str, mark: str) -> bool:
+    """Whether `text` is a number in which `mark` can only be the decimal mark."""
+    last = text.count(mark) == 1 and _OTHER[mark] not in text.partition(mark)[2]
+    return last and is_number(text) and not is_doubtful(text)
 
 
 def floats(cells: np.ndarray, decimal: str = ".", *, grouped: bool = False) -> np.ndarray:
@@ -50,7 +40,7 @@ def floats(cells: np.ndarray, decimal: str = ".", *, grouped: bool = False) -> n
 def number(text: str, decimal: str = ".", *, grouped: bool = False) -> float:
     """The value of one cell, or NaN."""
     marks = rf"[{_OTHER[decimal]}' \xa0\u202f]"
-    grouped = grouped or not _EITHER.fullmatch(text)
+    grouped = grouped or not is_doubtful(text)
     if grouped and re.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?", text):
         text = re.sub(marks, "", text)
     if "_" in text or _OTHER[decimal] in text:

@@ -1,6 +1,6 @@
 """A table as text: its cells, its column names and where each row stands in the file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -14,6 +14,7 @@ from .labels import normal
 from .numbers import TEXT
 
 Row = tuple[int, list[str]]
+_BLOCK_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +31,19 @@ class Table:
     def of(cls, rows: Iterable[Row], width: int, names: tuple[str, ...] | None, **more: Any) -> Self:
         """Gather numbered rows of `width` cells, a block at a time."""
         rows, numbers, blocks = iter(rows), [], []
-        while block := list(islice(rows, 1 + 100_000 // width)):
+        while block := list(islice(rows, 1 + _BLOCK_CELLS // width)):
             numbers += [number for number, _ in block]
             check_size(len(numbers), width)
             blocks.append(np.strings.strip(np.array([cells for _, cells in block], TEXT)))
         if not blocks:
             raise ValueError("it holds no rows of data")
         return cls(np.concatenate(blocks), numbers, names, **more)
+
+    def blocks(self, columns: list[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """The cells of some columns, a few rows at a time, with the position of the first of those rows."""
+        step = 1 + _BLOCK_CELLS // max(1, len(columns))
+        for start in range(0, len(self.rows), step):
+            yield start, self.cells[start : start + step, columns]
 
     def columns(self) -> list[int]:
         """The columns that have a name or hold anything."""

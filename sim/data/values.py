@@ -8,10 +8,8 @@ from .columns import Feature, select
 from .dataset import Dataset, Wanted
 from .labels import labels_of, normal
 from .layout import Layout
-from .numbers import decimal_mark, floats, is_number
+from .numbers import floats, is_doubtful, is_number, shows_decimal
 from .table import Table
-
-_BLOCK_CELLS = 100_000
 
 
 def dataset_of(table: Table, layout: Layout, wanted: Wanted) -> Dataset:
@@ -20,31 +18,42 @@ def dataset_of(table: Table, layout: Layout, wanted: Wanted) -> Dataset:
     plain = [i for i, feature in enumerate(chosen.features) if feature.level is None]
     columns = [chosen.features[i].column for i in plain]
     used = columns if label is None else [*columns, label]
-    cells, grouped = table.cells[:, used], layout.decimal is not None
-    decimal = layout.decimal or decimal_mark(
-        cells, lambda row, column: table.place(row, used[column]), doubt_points=table.semicolons
-    )
+    decimal, grouped = layout.decimal or _decimal_mark(table, used), layout.decimal is not None
 
-    X = np.empty((len(cells), len(chosen.features)))
-    step = 1 + _BLOCK_CELLS // max(1, len(columns))
-    for start in range(0, len(X), step):
-        X[start : start + step, plain] = block = floats(
-            cells[start : start + step, : len(columns)], decimal, grouped=grouped
-        )
+    X = np.empty((len(table.rows), len(chosen.features)))
+    for start, cells in table.blocks(columns):
+        X[start : start + len(cells), plain] = block = floats(cells, decimal, grouped=grouped)
         if np.isnan(block).any():
             row, column = np.argwhere(np.isnan(block))[0]
-            _refuse(table, start + row, columns[column], decimal)
+            _refuse(table, start + int(row), columns[column], decimal)
     _fill_levels(X, table, chosen.features)
     if label is None:
         return Dataset(X, None, chosen.names)
 
-    words = cells[:, -1]
+    words = table.cells[:, label]
     values = floats(words, decimal, grouped=grouped)
     misread = [row for row in np.flatnonzero(np.isnan(values)) if is_number(words[row])]
     if misread and all(map(is_number, words)):
         _refuse(table, misread[0], label, decimal)
     y = labels_of(words, values, wanted, lambda row: table.place(row, label))
     return Dataset(X, y, chosen.names, table.column_name(label))
+
+
+def _decimal_mark(table: Table, columns: list[int]) -> str:
+    """The decimal mark that some cell shows. 1,234 shows none, and between semicolons neither does 1.234."""
+    doubt = None
+    for mark in ",.":
+        if mark == "." and doubt is None and not table.semicolons:
+            break
+        for start, cells in table.blocks(columns):
+            for row, column in np.argwhere(np.strings.find(cells, mark) >= 0):
+                if shows_decimal(cell := str(cells[row, column]), mark):
+                    return mark
+                if doubt is None and is_doubtful(cell):
+                    doubt = f"{table.place(start + row, columns[column])}: in {cell}, the {mark!r}"
+    if doubt:
+        raise ValueError(f"{doubt} may mark decimals or thousands: give --decimal ',' or --decimal '.'")
+    return "."
 
 
 def _fill_levels(X: np.ndarray, table: Table, features: list[Feature]) -> None:

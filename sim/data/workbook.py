@@ -2,7 +2,6 @@
 
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import openpyxl
 
+from ...algorithms.interchange.text import unpacking
 from .heading import table_of
 from .layout import Layout
 from .numbers import is_number
@@ -22,23 +22,12 @@ MAX_SHEET_ROWS = 2**20
 def read_workbook(path: Path, sheet: str | None, layout: Layout) -> Table:
     """The named sheet, or the only visible one with a table of numbers. A formula gives its saved value."""
     layout.only("a workbook", "label", "ignore", "one_hot", "header", "decimal", "skip_rows", "features")
-    with path.open("rb") as file, warnings.catch_warnings():
+    with path.open("rb") as file, unpacking("an xlsx workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
-        try:
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
-                raise ValueError(f"it unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes")
-            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-                return table_of(_rows(_sheet(book, sheet), layout.decimal), layout, ragged=True)
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            LookupError,
-            OSError,
-            SyntaxError,
-            TypeError,
-        ) as error:
-            raise ValueError(f"it is truncated, damaged or not an xlsx workbook ({error})") from error
+        if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
+            raise ValueError(f"it unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes")
+        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+            return table_of(_rows(_sheet(book, sheet), layout.decimal), layout, ragged=True)
 
 
 def _sheet(book: Any, name: str | None) -> Any:

@@ -6,9 +6,8 @@ import shutil
 from contextlib import chdir
 
 import pytest
-from sklearn.datasets import load_wine
-
 from kernsil.cli import main
+from sklearn.datasets import load_wine
 
 LABELS = ["*/ endmodule", "=1+1", "<script>[/b]é"]
 

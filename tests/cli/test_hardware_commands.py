@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-
 from kernsil.silicon import Chip, FixedMachine
 from kernsil.sim import simulate
 
@@ -69,3 +68,7 @@ def test_search(run, adc_bits, status):
         f"search model.npz test.csv --calibrate train.csv {space} --dies 2 --jobs 1 -o out --json", status
     )
     assert found["best"] == (None if status else {"bits": 5, "adc.bits": 9})
+    assert Path("out/candidates.csv").exists()
+    if not status:
+        again = run("simulate out/chosen.npz test.csv --chip out/chosen.toml --dies 1 --json")
+        assert again["chip"]["adc.bits"] == 9 and again["dies"] == [again["fixed"]]

@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import is_regressor
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.svm import SVC
-
 from kernsil import algorithms
 from kernsil.algorithms import Expansion
 from kernsil.algorithms.kernels import VectorKernel
 from kernsil.algorithms.machines.named_kernels import kernel_classes
 from kernsil.silicon import FixedMachine, quantize
 from kernsil.sim.training import MACHINES
+from sklearn.base import is_regressor
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
 
 KERNELS = [name.replace("_", "-") for name, cls in kernel_classes().items() if issubclass(cls, VectorKernel)]
 
@@ -115,9 +114,8 @@ def test_a_spreadsheets_table_gives_the_clean_result(run, wine):
 def test_labels_stay_text_in_csv(run, wine):
     run("train train.csv -o m.npz --machine logistic")
     run("predict m.npz test.csv --scores --probabilities -o out.csv")
-    assert run("predict m.npz test.csv --scores --probabilities") == (
-        text := Path("out.csv").read_text("utf-8")
-    )
+    text = Path("out.csv").read_text("utf-8")
+    assert run("predict m.npz test.csv --scores --probabilities") == text
     header, *rows = csv.reader(text.splitlines())
     assert {row[0] for row in rows} == {"*/ endmodule", "'=1+1", "<script>[/b]é"}
     model = Expansion.load("m.npz")

@@ -8,11 +8,10 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from kernsil.sim.data import read_data, read_model
 from scipy.io import arff
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.svm import SVC
-
-from kernsil.sim.data import read_data, read_model
 
 X, Y = np.array([[0, 1.5, 0, 2], [0, 0, -3, 0], [0, 4, 5, 6]]), np.array([1, -1, 1])
 ARFF = """% A comment
@@ -83,7 +82,7 @@ def test_npz(tmp_path):
     ("name", "text", "message"),
     [
         ("data", "1 1:2\n1 2000000000:1\n", "line 2: feature index 2,000,000,000 is over the limit"),
-        ("data", "1 1000000:1\n" * 10_000, "line 251: 251 rows of 1,000,000 features are over the limit"),
+        ("data", "1 1000000:1\n" * 10_000, "line 151: 151 rows of 1,000,000 features are over the limit"),
         ("data", "1 1:2\n1 qid:3 1:1\n", "line 2: 'qid:3' is not index:number"),
         ("data", "1 1:2\n1 2 1:1\n", "line 2: '2' is not index:number"),
         ("data", "1 1:2\n1:1\n", "the label in line 2 is empty"),

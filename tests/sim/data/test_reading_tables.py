@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.svm import SVC, SVR
-
 from kernsil.sim.data import read_data
+from sklearn.svm import SVC, SVR
 
 CLEAN = "width,höhe,kind\n1.5,2.25,café\n-3,0.004,thé\n1200.5,7,café\n"
 X, Y = np.array([[1.5, 2.25], [-3, 0.004], [1200.5, 7]]), ["café", "thé", "café"]
@@ -131,6 +130,13 @@ def test_labels_that_the_model_lacks(read):
         assert read("4,2,1\n4,2,-1\n4,2,7\n", model).y.tolist() == [1, -1, 7]
     with pytest.raises(ValueError, match=r"row 2, column 'kind': 'café' is not a number"):
         read(CLEAN, SVR().fit(X, [1, 2, 3]))
+
+
+def test_a_long_table_names_its_last_row(read):
+    text = "a;b;y\n" + "1;2;0\n" * 60_000 + "1,5;2;1\n"
+    assert read(text).X[-1, 0] == 1.5
+    with pytest.raises(ValueError, match="row 60003, column 'b' is empty"):
+        read(text + "1;;0\n")
 
 
 def test_one_feature_with_decimal_commas(read):
