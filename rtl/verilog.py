@@ -5,7 +5,9 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from importlib.resources import files
+from functools import reduce
+from operator import and_, or_
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -28,13 +30,17 @@ _SCRIPT = "read_rtlil <<rtlil\n{}\nrtlil\nproc -norom\nmemory_collect\nwrite_ver
 
 @dataclass(frozen=True)
 class MemoryInfo:
-    """A memory of the design. One without a `file` starts as zeros."""
+    """A memory of the design. One without a `file` starts as zeros.
+
+    `varying_bits` leaves out the bits that are the same in every word of a ROM, as synthesis does.
+    """
 
     name: str
     width: int
     depth: int
     writable: bool
     file: str | None
+    varying_bits: int
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,8 @@ class MemoryFiles:
                 words, writable = tuple(memory.init), bool(memory.write_ports)
                 blank = writable and not any(words)
                 file = None if blank else shared.setdefault((width, words), f"{self.name}_{name}.mem")
-                yield fragment, MemoryInfo(name, width, memory.depth, writable, file), words
+                varying = width if writable else _varying_bits(words, width)
+                yield fragment, MemoryInfo(name, width, memory.depth, writable, file, varying), words
 
 
 def emit(component: wiring.Component, name: str) -> Emitted:
@@ -143,13 +150,17 @@ def hex_lines(words: Iterable[int], width: int) -> str:
 
 
 def template(file: str, **fields: Any) -> str:
-    return Template((files(__package__) / "templates" / file).read_text()).substitute(fields)
+    return Template((Path(__file__).with_name("templates") / file).read_text()).substitute(fields)
 
 
 def _walk(fragment: Fragment, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Fragment]]:
     yield path, fragment
     for number, (child, name, _) in enumerate(fragment.subfragments):
         yield from _walk(child, (*path, name or f"u{number}"))
+
+
+def _varying_bits(words: tuple[int, ...], width: int) -> int:
+    return ((reduce(or_, words) ^ reduce(and_, words)) % (1 << width)).bit_count()
 
 
 def _joined(path: tuple[str, ...]) -> str:

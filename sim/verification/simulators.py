@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 from pathlib import Path
 
 from ...algorithms.progress import track
@@ -36,7 +35,7 @@ def compile_testbench(
             ["vvp", "-n", "bench"],
         )
     else:
-        (folder / "clock.cpp").write_bytes((files(__package__) / "clock.cpp").read_bytes())
+        shutil.copy(Path(__file__).with_name("clock.cpp"), folder)
         build = [
             "verilator",
             "--cc",
