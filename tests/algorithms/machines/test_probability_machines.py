@@ -86,13 +86,14 @@ def test_streams_and_lengths_agree_with_whole_sequences(decoder):
 
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_dynamics_beat_the_static_machine(decoder, share):
-    (frames, states, lengths), (new, truth, _) = (chains(s, len(decoder.classes_)) for s in (0, 1))
+    frames, states, lengths = chains(0, len(decoder.classes_))
+    new, truth, new_lengths = chains(1, len(decoder.classes_), sequences=60)
     static = (GiniSVM if decoder.machine == "gini" else KernelLogisticRegression)(gamma=0.1).fit(
         frames, states
     )
     labels = np.where(np.random.default_rng(2).random(len(states)) < share, np.nan, states)
     model = FDKM(**decoder.get_params()).fit(frames, labels, lengths)
-    assert model.score(new, truth, lengths=lengths) > static.score(new, truth) + 0.03
+    assert model.score(new, truth, new_lengths) > static.score(new, truth) + 0.03
 
 
 def test_the_first_epoch_is_one_machine_for_each_previous_label():

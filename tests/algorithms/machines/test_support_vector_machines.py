@@ -174,7 +174,7 @@ def test_a_failed_fit_leaves_no_stale_model():
 
 
 def test_rows_of_no_weight_are_as_if_absent():
-    weighted, absent = SVC().fit(X, y, y != 0), SVC().fit(X[50:], y[50:])
+    weighted, absent = SVC(tol=1e-8).fit(X, y, y != 0), SVC(tol=1e-8).fit(X[50:], y[50:])
     assert weighted.classes_.tolist() == [1, 2]
     assert weighted.kernel_ == absent.kernel_
     close(weighted.decision_function(X), absent.decision_function(X))
