@@ -1,32 +1,27 @@
 """The `cost` section of a chip: what one event takes in energy and time, and one part in area."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from .section import Section, key
 
 
-class CostKeys(BaseModel):
+class CostKeys(Section):
     """Unit costs. The defaults are assumptions, of the order that a 65 nm process gives."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
+    adc_clock_mhz: float = key(100.0, "MHz", "rate of a flash or SAR converter's steps", gt=0)
+    digital_clock_mhz: float = key(500.0, "MHz", "clock of the digital back end", gt=0)
+    digital_lanes: int = key(4, "", "kernel values that the back end finishes in one clock", ge=1)
 
-    clock_mhz: float = Field(default=10.0, gt=0, description="array cycles, one input plane each (MHz)")
-    adc_clock_mhz: float = Field(default=100.0, gt=0, description="an ADC's comparator decisions (MHz)")
-    digital_clock_mhz: float = Field(default=500.0, gt=0, description="the digital back end's clock (MHz)")
-    digital_lanes: int = Field(default=4, ge=1, description="kernel values that it finishes in one clock")
+    cell_fj: float = key(1.0, "fJ", "one cell moves its charge to the row line", ge=0)
+    driver_fj: float = key(2.0, "fJ", "one pulse of an input line, for each row that it crosses", ge=0)
+    driver_recovery: float = key(0.0, "", "share of that energy which resonant drivers recover", ge=0, lt=1)
+    comparator_fj: float = key(50.0, "fJ", "one comparator decision in an ADC", ge=0)
+    capacitor_fj: float = key(2.0, "fJ", "charging one unit capacitor of an ADC", ge=0)
+    refresh_fj: float = key(20.0, "fJ", "reading and rewriting one cell", ge=0)
+    adder_fj: float = key(3.0, "fJ", "one bit of an addition", ge=0)
+    memory_fj: float = key(20.0, "fJ", "reading one bit of digital memory", ge=0)
 
-    cell_fj: float = Field(default=1.0, ge=0, description="one cell moves its charge to the row line (fJ)")
-    driver_fj: float = Field(default=2.0, ge=0, description="one pulse of an input line, for each row (fJ)")
-    driver_recovery: float = Field(
-        default=0.0, ge=0, lt=1, description="share of that energy which resonant drivers recover"
-    )
-    comparator_fj: float = Field(default=50.0, ge=0, description="one comparator decision in an ADC (fJ)")
-    capacitor_fj: float = Field(default=2.0, ge=0, description="charging an ADC's unit capacitor (fJ)")
-    refresh_fj: float = Field(default=20.0, ge=0, description="reading and rewriting one cell (fJ)")
-    adder_fj: float = Field(default=3.0, ge=0, description="one bit of an addition (fJ)")
-    memory_fj: float = Field(default=20.0, ge=0, description="reading one bit of digital memory (fJ)")
-
-    cell_um2: float = Field(default=1.0, ge=0, description="one cell; an XOR pair is two (µm²)")
-    driver_um2: float = Field(default=20.0, ge=0, description="one input line's driver and refresh (µm²)")
-    comparator_um2: float = Field(default=40.0, ge=0, description="one comparator with its latch (µm²)")
-    capacitor_um2: float = Field(default=2.0, ge=0, description="an ADC's unit capacitor (µm²)")
-    adder_um2: float = Field(default=10.0, ge=0, description="one bit of an adder with its register (µm²)")
-    memory_um2: float = Field(default=0.7, ge=0, description="one bit of digital memory (µm²)")
+    cell_um2: float = key(1.0, "µm²", "one cell; an XOR pair is two", ge=0)
+    driver_um2: float = key(20.0, "µm²", "one input line's driver and refresh circuit", ge=0)
+    comparator_um2: float = key(40.0, "µm²", "one comparator with its latch", ge=0)
+    capacitor_um2: float = key(2.0, "µm²", "one unit capacitor of an ADC", ge=0)
+    adder_um2: float = key(10.0, "µm²", "one bit of an adder with its register", ge=0)
+    memory_um2: float = key(0.7, "µm²", "one bit of digital memory", ge=0)

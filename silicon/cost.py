@@ -1,0 +1,247 @@
+"""What one input vector costs on a chip: events are counted, and priced by the chip's `cost` keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..algorithms.expansion import blocks
+from .array.chip import Chip
+from .array.operands import Operands
+from .array.recombination import FRACTION_BITS
+from .fixed.integers import Span
+from .fixed.machine import FixedMachine
+from .fixed.quantize import spaced
+from .fixed.stages import LookUp, Multiplication
+
+ACTIVITY_ROWS = 2000
+"""The most inputs, evenly spaced, from which activity is measured."""
+
+_ACTIVITY_VALUES = 2**25
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Cost:
+    """The cost of one input vector, in a steady stream.
+
+    `cycles` are array clocks. `binary_macs` counts each stored bit once for each input plane, and `activity`
+    is the share of ones in the input planes.
+    """
+
+    arrays: int
+    conversions: int
+    cycles: int
+    binary_macs: int
+    activity: float
+    latency_us: float
+    vectors_per_s: float
+    energy_parts_pj: dict[str, float]
+    area_parts_mm2: dict[str, float]
+
+    @property
+    def energy_pj(self) -> float:
+        return sum(self.energy_parts_pj.values())
+
+    @property
+    def area_mm2(self) -> float:
+        return sum(self.area_parts_mm2.values())
+
+    @property
+    def power_mw(self) -> float:
+        return self.energy_pj * self.vectors_per_s * 1e-9
+
+    @property
+    def headline(self) -> str:
+        return f"{_energy(self.energy_pj)} a vector, {self.area_mm2:.3g} mm², {self.vectors_per_s:,.0f} vectors/s"
+
+    def as_dict(self) -> dict[str, float]:
+        """Every figure under a name that carries its unit."""
+        names = ("arrays", "conversions", "cycles", "binary_macs", "activity", "latency_us", "vectors_per_s")
+        return (
+            {name: getattr(self, name) for name in (*names, "energy_pj", "power_mw", "area_mm2")}
+            | {f"energy_{part}_pj": value for part, value in self.energy_parts_pj.items()}
+            | {f"area_{part}_mm2": value for part, value in self.area_parts_mm2.items()}
+        )
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.headline}, {self.power_mw:.3g} mW, latency {self.latency_us:.3g} µs",
+            f"{self.arrays:,} arrays, {self.cycles:,} cycles, {self.conversions:,} conversions, "
+            f"input activity {self.activity:.0%}",
+        ]
+        for part, energy in self.energy_parts_pj.items():
+            area = f"{self.area_parts_mm2[part]:10.3g} mm²" if part in self.area_parts_mm2 else ""
+            lines.append(f"  {part:<8}{_energy(energy):>10}{energy / (self.energy_pj or 1):6.0%}{area}")
+        return "\n".join(lines)
+
+
+def cost(fixed: FixedMachine, chip: Chip, X: Any) -> Cost:
+    """The cost of `fixed` on `chip`, from input codes to scores. X holds typical raw inputs."""
+    codes, matrices = fixed.encode(X), []
+    for reduction in fixed.reductions:
+        form = reduction.operands()
+        rows = min(ACTIVITY_ROWS, max(16, _ACTIVITY_VALUES // form.weights.shape[1]))
+        operands = Operands.of(chip, form.weights, form.weight_bits, form.input_bits)
+        matrices.append(_count(chip, operands, form.inputs(spaced(codes, rows))))
+    return _priced(chip, matrices, _back_end(fixed))
+
+
+def matrix_cost(
+    chip: Chip, W: Any, V: Any, *, weight_bits: int, input_bits: int, signed: bool = False
+) -> Cost:
+    """The cost of multiplying a vector like those in V by the bare integer matrix W."""
+    operands = Operands.of(chip, W, weight_bits, input_bits, signed)
+    return _priced(chip, [_count(chip, operands, spaced(np.asarray(V), ACTIVITY_ROWS))], _BackEnd())
+
+
+class _Matrix(NamedTuple):
+    """The events of one vector in the arrays that hold one matrix, and the logic that recombines its codes."""
+
+    arrays: int
+    cycles: int
+    conversions: int
+    binary_macs: int
+    activity: float
+    transfers: float
+    pulses: float
+    decisions: int
+    capacitors: int
+    adder_bits: int
+    stored_bits: int
+
+
+class _BackEnd(NamedTuple):
+    """The logic after the arrays. It handles `rows` kernel values, each with these adder and memory bits."""
+
+    rows: int = 0
+    adder_bits: int = 0
+    read_bits: int = 0
+    stored_bits: int = 0
+
+
+def _count(chip: Chip, operands: Operands, V: np.ndarray) -> _Matrix:
+    array, schedule, (rows, width) = chip.array, operands.schedule, operands.weights.shape
+    applied = operands.applied(V)
+    if not len(applied):
+        raise ValueError("the cost depends on the inputs' activity, so it needs at least one input vector")
+    lines, tiles = rows * operands.weight_bits, -(-width // array.columns)
+    stack = -(-lines // array.rows)
+
+    # For each column: the cycles in which its input is one, and the lines that store a one.
+    parts = blocks(len(applied), width * schedule.planes)
+    ones = np.sum([schedule.slice(applied[part]).sum(axis=(0, 1)) for part in parts], axis=0) / len(applied)
+    high = ones * schedule.array_cycles / schedule.planes
+    stored = np.bitwise_count(operands.weights).sum(axis=0, dtype=float)
+    transfers, driven = high @ stored, high.sum()
+    if array.cell == "xor":  # one line of each pair is always driven, and zeros that agree give charge too
+        transfers += (schedule.array_cycles - high) @ (lines - stored)
+        driven = width * schedule.array_cycles
+
+    conversions = lines * tiles * schedule.conversions
+    decisions, capacitors = _adc_events(chip, schedule.integrate + schedule.resample)
+    product = Span(0, width * (2**operands.weight_bits - 1) * int(schedule.weights.sum()))
+    own_steps = chip.adc.range == "calibrated" or chip.trim.patterns > 0
+    return _Matrix(
+        arrays=tiles * stack,
+        cycles=schedule.cycles,
+        conversions=conversions,
+        binary_macs=lines * width * schedule.planes,
+        activity=float(ones.mean() / schedule.planes),
+        transfers=float(transfers),
+        pulses=float(driven * stack * (array.rows + array.reference_row)),
+        decisions=decisions,
+        capacitors=capacitors,
+        adder_bits=product.bits + own_steps * chip.adc.bits * FRACTION_BITS,
+        stored_bits=FRACTION_BITS * (chip.trim.patterns > 0),
+    )
+
+
+def _adc_events(chip: Chip, modulator_cycles: int) -> tuple[int, int]:
+    """The comparator decisions and unit capacitors charged in one conversion. An ideal ADC is priced as SAR."""
+    bits = chip.adc.bits
+    if chip.adc.type == "delta_sigma":
+        return modulator_cycles, 2 * modulator_cycles
+    return (2**bits - 1 if chip.adc.type == "flash" else bits), 2**bits
+
+
+def _adc_parts(chip: Chip) -> tuple[int, int]:
+    """The comparators and unit capacitors in one ADC."""
+    if chip.adc.type == "delta_sigma":
+        return 1, 4  # sampling, feedback, integration and the residue's hold
+    return (2**chip.adc.bits - 1 if chip.adc.type == "flash" else 1), 2**chip.adc.bits
+
+
+def _back_end(fixed: FixedMachine) -> _BackEnd:
+    """An a x b multiplier counts as a · b adder bits."""
+    widths = [span.bits for span in fixed.spans]
+    row_terms = sum(widths[: len(fixed.reductions)])
+    adders, reads, tables = 2 * row_terms, row_terms, 0
+    for stage, width in zip(fixed.stages, widths[len(fixed.reductions) :], strict=True):
+        if isinstance(stage, LookUp):
+            slope = Span(int(stage.table.slopes.min()), int(stage.table.slopes.max())).bits
+            adders += slope * stage.table.fraction_bits + width
+            reads += slope + width
+            tables += len(stage.table.bases) * (slope + width)
+        elif isinstance(stage, Multiplication):
+            adders += widths[stage.left] * widths[stage.right]
+        else:
+            terms = zip(stage.sources, stage.weights, strict=True)
+            adders += sum(widths[source] * abs(weight).bit_length() for source, weight in terms) + width
+    coefficients = fixed.groups.fan_out * fixed.coef_bits
+    adders += coefficients * widths[-1] + fixed.groups.fan_out * fixed.score_span.bits
+    stored = fixed.n_support * (row_terms + coefficients) + tables
+    return _BackEnd(fixed.n_support, adders, reads + coefficients, stored)
+
+
+def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
+    """All arrays run side by side, and the back end works on one vector while they take the next."""
+    unit, array, pair = chip.cost, chip.array, 1 + (chip.array.cell == "xor")
+    steps = {"flash": 1, "delta_sigma": 0}.get(chip.adc.type, chip.adc.bits)
+    conversion_us, cycles = steps / unit.adc_clock_mhz, max(m.cycles for m in matrices)
+    array_us = cycles * max(1 / array.clock_mhz, conversion_us)
+    digital_us = -(-back.rows // unit.digital_lanes) / unit.digital_clock_mhz
+    period_us = max(array_us, digital_us)
+
+    arrays, macs = sum(m.arrays for m in matrices), sum(m.binary_macs for m in matrices)
+    cells = arrays * (array.rows + array.reference_row) * array.columns * pair
+    additions = back.rows * back.adder_bits + sum(m.conversions * m.adder_bits for m in matrices)
+    reads = back.rows * back.read_bits + sum(m.conversions * m.stored_bits for m in matrices)
+    energy_fj = {
+        "array": unit.cell_fj * sum(m.transfers for m in matrices),
+        "drivers": unit.driver_fj * (1 - unit.driver_recovery) * sum(m.pulses for m in matrices),
+        "adcs": sum(
+            m.conversions * (m.decisions * unit.comparator_fj + m.capacitors * unit.capacitor_fj)
+            for m in matrices
+        ),
+        "refresh": unit.refresh_fj * cells * period_us / chip.retention.refresh_us,
+        "digital": unit.adder_fj * additions + unit.memory_fj * reads,
+    }
+
+    comparators, capacitors = _adc_parts(chip)
+    adders = unit.digital_lanes * back.adder_bits + array.rows * sum(
+        m.arrays * m.adder_bits for m in matrices
+    )
+    memory = back.stored_bits + array.rows * sum(m.arrays * m.stored_bits for m in matrices)
+    area_um2 = {
+        "array": unit.cell_um2 * cells,
+        "drivers": unit.driver_um2 * arrays * array.columns * pair,
+        "adcs": arrays * array.rows * (comparators * unit.comparator_um2 + capacitors * unit.capacitor_um2),
+        "digital": unit.adder_um2 * adders + unit.memory_um2 * memory,
+    }
+    return Cost(
+        arrays=arrays,
+        conversions=sum(m.conversions for m in matrices),
+        cycles=cycles,
+        binary_macs=macs,
+        activity=sum(m.activity * m.binary_macs for m in matrices) / macs,
+        latency_us=array_us + conversion_us + digital_us,
+        vectors_per_s=1e6 / period_us,
+        energy_parts_pj={part: value / 1e3 for part, value in energy_fj.items()},
+        area_parts_mm2={part: value / 1e6 for part, value in area_um2.items()},
+    )
+
+
+def _energy(pj: float) -> str:
+    scale, unit = (1e6, "µJ") if pj >= 999_500 else (1e3, "nJ") if pj >= 999.5 else (1, "pJ")
+    return f"{pj / scale:.3g} {unit}"

@@ -1,0 +1,1 @@
+"""Co-design studies: Monte Carlo over dies, sweeps, recovery, prediction and search."""

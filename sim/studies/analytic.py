@@ -1,0 +1,182 @@
+"""The mean die's score error and accuracy, from the chip's parameters alone. No die is drawn."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import qmc
+
+from ...algorithms.expansion import blocks
+from ...algorithms.readouts import Forward, Vote, pairs, per_class
+from ...silicon.array.schedule import whole_number
+from ...silicon.fixed.machine import FixedMachine
+from .lots import ChipLike, Lot
+from .moments import KernelErrors, KernelMoments, NotCovered
+from .printing import Printed, aligned
+from .task import checked_answers, checked_metric, formatted, judge, raw_features
+
+MAX_CORRELATED_SCORES = 64
+"""More scores than this are taken as independent."""
+
+_NODES, _NODE_SETS = 16, 64
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Prediction(Printed):
+    """`metric` with exact integers (`fixed`), and its `expected` value over dies.
+
+    `score_error` is the RMS difference from the exact scores, in the model's units. `systematic` is the share
+    of its square that all dies have in common. `rows` test rows were worked out.
+    """
+
+    metric: str
+    fixed: float
+    expected: float
+    score_error: float
+    systematic: float
+    rows: int
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, for JSON."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        lines = {
+            "exact integers": formatted(self.fixed, self.metric),
+            "mean over dies": formatted(self.expected, self.metric),
+            "score error": f"{self.score_error:.3g} RMS, {self.systematic:.0%} of its square the same on all dies",
+        }
+        return aligned(f"predicted {self.metric}", lines)
+
+
+def predict_accuracy(
+    fixed: FixedMachine,
+    X: Any,
+    y: Any = None,
+    *,
+    chip: ChipLike = "typical",
+    calibrate: Any = None,
+    rows: int = 256,
+) -> Prediction:
+    """Predict the mean over dies of what `simulate` measures: accuracy, or R² for a model that gives values.
+
+    Means and variances go from the row lines to the scores, which are then taken as Gaussian. That is done for
+    `rows` rows of X, which include those nearest to a decision boundary.
+    Each other row takes the errors of the one whose scores are most like its own.
+    """
+    lot, source = Lot.of(fixed, chip, calibrate), fixed.source
+    if isinstance(fixed.readout, Forward):
+        raise NotCovered("the analytic error model does not cover forward decoding: use simulate")
+    X, metric = raw_features(source, X, "the test data"), checked_metric(source, None)
+    count = whole_number("rows", rows, 1)
+    codes = fixed.encode(X)
+    errors, exact = KernelErrors(lot, codes), fixed.scores_of_codes(codes)
+    answers = fixed.predictions_of(exact)
+    y = checked_answers(source, source.predict(X) if y is None else y, answers.shape, metric)
+
+    chosen, like = _representatives(fixed, exact, count)
+    batches = blocks(len(chosen), 16 * fixed.n_support)
+    parts = [_score_moments(fixed, errors(codes[chosen[batch]])) for batch in batches]
+    mean, covariance = map(np.concatenate, zip(*parts, strict=True))
+    variance = covariance.diagonal(axis1=1, axis2=2) if covariance.ndim == 3 else covariance
+    bias, variance = (mean - exact[chosen])[like], variance[like]
+    systematic, random = (np.mean(part * fixed.score_step**2) for part in (bias**2, variance))
+
+    if metric == "r2":  # a variance adds to the squared error as a deviation either way does
+        sides = (fixed.units_of(exact + bias + sign * np.sqrt(variance)) for sign in (1, -1))
+        expected = np.mean([judge(source, metric, y, side) for side in sides])
+    else:
+        expected = _chance_right(fixed, exact + bias, _roots(covariance), like, y)
+    return Prediction(
+        metric=metric,
+        fixed=judge(source, metric, y, answers),
+        expected=float(expected),
+        score_error=float(np.sqrt(systematic + random)),
+        systematic=float(systematic / (systematic + random or 1)),
+        rows=len(chosen),
+    )
+
+
+def _representatives(fixed: FixedMachine, scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `count` rows, and for every row the place among them of the one whose scores are nearest.
+
+    In order of margin, the first half are taken without gaps, and from there the gaps grow.
+    """
+    n = len(scores)
+    if count >= n:
+        return np.arange(n), np.arange(n)
+    ranks, units = np.arange(count), scores * fixed.score_step
+    if fixed.classes is None:
+        chosen = ranks * n // count
+    else:
+        gaps = (n - count) * np.maximum(2 * ranks / count - 1, 0) ** 3
+        chosen = np.argsort(_margins(fixed, scores), kind="stable")[ranks + gaps.astype(int)]
+    near = units[chosen]
+    like = [(np.sum(near**2, axis=1) - 2 * units[rows] @ near.T).argmin(axis=1) for rows in blocks(n, count)]
+    like = np.concatenate(like)
+    like[chosen] = ranks
+    return chosen, like
+
+
+def _margins(fixed: FixedMachine, scores: np.ndarray) -> np.ndarray:
+    """How far each row's scores are from another decision; below zero for a winner that loses a vote."""
+    units = scores * fixed.score_step
+    if isinstance(fixed.readout, Vote) and fixed.classes is not None:
+        winners = fixed.decisions_of(scores)
+        involved = (pairs(len(fixed.classes)) == winners[:, None, None]).any(axis=2)
+        wins = np.where(pairs(len(fixed.classes))[:, 0] == winners[:, None], units, -units)
+        return np.where(involved, wins, np.inf).min(axis=1)
+    return np.diff(np.sort(per_class(units), axis=1)[:, -2:], axis=1)[:, 0]
+
+
+def _score_moments(fixed: FixedMachine, kernel: KernelMoments) -> tuple[np.ndarray, np.ndarray]:
+    """The integer scores' means, and each row's covariance matrix, or its diagonal if there are many scores."""
+    groups, coef, n = fixed.groups, fixed.coef.astype(float), len(kernel.mean)
+    mean, full = groups.combine(kernel.mean, coef) + fixed.bias, fixed.n_scores <= MAX_CORRELATED_SCORES
+    if full:
+        covariance = np.zeros((n, fixed.n_scores, fixed.n_scores))
+        for rows, feeds in groups:
+            outer = (coef[rows, :, None] * coef[rows, None, :]).reshape(-1, len(feeds) ** 2)
+            covariance[:, feeds[:, None], feeds] += (kernel.variance[:, rows] @ outer).reshape(
+                n, len(feeds), -1
+            )
+    else:
+        covariance = groups.combine(kernel.variance, coef**2)
+    for arrays, deviation in kernel.shared:
+        cuts = np.flatnonzero(np.diff(arrays)) + 1
+        runs = zip(np.split(deviation, cuts, axis=1), np.split(groups.spread(coef), cuts), strict=True)
+        loads = np.stack([part @ weights for part, weights in runs], axis=2)
+        covariance += loads @ loads.transpose(0, 2, 1) if full else np.sum(loads**2, axis=2)
+    return mean, covariance
+
+
+def _roots(covariance: np.ndarray) -> np.ndarray:
+    if covariance.ndim == 2:
+        return np.sqrt(covariance)
+    floor = 1e-9 * covariance.diagonal(axis1=1, axis2=2)[:, None] + 1e-12  # keeps it positive definite
+    return np.linalg.cholesky(covariance + floor * np.eye(covariance.shape[1]))
+
+
+def _chance_right(
+    fixed: FixedMachine, means: np.ndarray, roots: np.ndarray, like: np.ndarray, y: np.ndarray
+) -> float:
+    """The mean Gaussian mass in which the read-out gives y: a quadrature on fixed nodes."""
+    nodes = _normal_nodes(fixed.n_scores)[np.arange(len(roots)) % _NODE_SETS]
+    errors = nodes @ roots.transpose(0, 2, 1) if roots.ndim == 3 else nodes * roots[:, None]
+    # A row whose margin no node's error reaches needs only its mean.
+    reach = np.abs(errors * fixed.score_step).max(axis=(1, 2))[like]
+    right = (fixed.predictions_of(np.rint(means)) == y).astype(float)
+    doubtful = np.flatnonzero(_margins(fixed, np.rint(means)) <= 2 * reach)
+    for rows in (doubtful[batch] for batch in blocks(len(doubtful), 16 * errors[0].size)):
+        scores = np.rint(means[rows, None] + errors[like[rows]]).reshape(-1, fixed.n_scores)
+        right[rows] = np.mean(fixed.predictions_of(scores).reshape(len(rows), -1) == y[rows, None], axis=1)
+    return float(right.mean())
+
+
+@cache
+def _normal_nodes(dimensions: int) -> np.ndarray:
+    """Sets of Sobol' points. Rows take turns with them, so that their quadrature errors cancel."""
+    points = qmc.Sobol(dimensions, seed=0).random(_NODES * _NODE_SETS)  # pyright: ignore[reportCallIssue]
+    return ndtri(np.clip(points, 1e-9, 1 - 1e-9)).reshape(_NODE_SETS, _NODES, dimensions)

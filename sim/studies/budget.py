@@ -1,0 +1,101 @@
+"""The error budget: how much of the score error each of a chip's errors causes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...algorithms.progress import track
+from ...silicon.fixed.machine import FixedMachine
+from .lots import ChipLike, Lot, checked_dies
+from .printing import Printed, aligned
+from .task import raw_features
+
+QUANTISATION, ADC_MISMATCH = "ADC quantisation", "ADC mismatch"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ErrorBudget(Printed):
+    """RMS score errors against exact integers, in the model's units. `table` starts with the largest source.
+
+    `rms_error` is what a source causes alone, `share` its part of the summed squares, `flipped` the share of
+    decisions that it changes, and `without` the error that remains once it alone is removed. `total` has
+    every source on. `fixed_point` is the exact integers' own error against float.
+    """
+
+    table: pd.DataFrame
+    total: float
+    fixed_point: float
+
+    @property
+    def interaction(self) -> float:
+        """The share of the total squared error that the sources' squares leave unexplained."""
+        explained = np.sum(self.table["rms_error"].to_numpy() ** 2)
+        return float(1 - explained / self.total**2) if self.total else 0.0
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, for JSON."""
+        sources = self.table.replace(np.nan, None).to_dict("records")
+        totals = {"total": self.total, "interaction": self.interaction, "fixed_point": self.fixed_point}
+        return totals | {"sources": sources}
+
+    def __str__(self) -> str:
+        lines = {"": f"{'alone':>9} {'share':>6} {'without':>9}"}
+        for row in self.table.to_dict("records"):
+            lines[row["source"]] = f"{row['rms_error']:9.3g} {row['share']:6.1%} {row['without']:9.3g}"
+        lines |= {
+            "all together": f"{self.total:9.3g}",
+            "fixed point, against float": f"{self.fixed_point:9.3g}",
+        }
+        return aligned("RMS score error", lines)
+
+
+def error_budget(
+    fixed: FixedMachine,
+    X: Any,
+    *,
+    chip: ChipLike = "typical",
+    calibrate: Any = None,
+    dies: int = 3,
+    seed: int = 0,
+) -> ErrorBudget:
+    """Run X on the same dies with each error source alone, and with all but that one.
+
+    The ADC's range stays what it is for the whole design. An analog error is read alone through a transparent
+    ADC. ADC mismatch needs the real one, so it is measured against that ADC's perfect version.
+    """
+    dies = checked_dies(dies)
+    lot = Lot.of(fixed, chip, calibrate, seed)
+    X = raw_features(fixed.source, X, "the test data")
+    switches = lot.chip.error_sources()
+
+    def scores(*off: str) -> np.ndarray:
+        settings = {key: value for source in off for key, value in switches[source].items()}
+        variant = replace(lot, chip=lot.chip.replace(settings))
+        return np.array([deployment.scores(X) for deployment in variant.deployments(dies)])
+
+    def rms(values: np.ndarray, reference: np.ndarray) -> float:
+        return float(np.sqrt(np.mean(((values - reference) * fixed.score_step) ** 2)))
+
+    def flipped(values: np.ndarray, reference: np.ndarray) -> float:
+        if fixed.classes is None:
+            return np.nan
+        pairs = zip(*np.broadcast_arrays(values, reference), strict=True)
+        return float(np.mean([fixed.decisions_of(a) != fixed.decisions_of(b) for a, b in pairs]))
+
+    exact, rows = fixed.scores(X), []
+    for source in track(list(switches), "Measuring each error"):
+        others = [other for other in switches if other != source]
+        if source == ADC_MISMATCH:
+            others.remove(QUANTISATION)
+        alone, reference = scores(*others), scores(*others, source) if source == ADC_MISMATCH else exact
+        rows.append((source, rms(alone, reference), flipped(alone, reference), rms(scores(source), exact)))
+    table = pd.DataFrame(rows, columns=["source", "rms_error", "flipped", "without"])
+    squares = table["rms_error"].to_numpy() ** 2
+    table.insert(2, "share", squares / (squares.sum() or 1))
+    return ErrorBudget(
+        table=table.sort_values("rms_error", ascending=False, ignore_index=True),
+        total=rms(scores(), exact),
+        fixed_point=rms(exact, fixed.source.scores(X) / fixed.score_step),
+    )

@@ -1,0 +1,152 @@
+"""The designs of a search: all are priced, and only those that could be on the front are simulated."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...algorithms.files import StrPath
+from ...algorithms.progress import track
+from ...silicon.cost import cost
+from .analytic import predict_accuracy
+from .executors import Failure
+from .grids import Settings, points_of, setting_columns
+from .moments import NotCovered
+from .study import Study
+from .sweep import run_points
+from .yields import Yield, reaches, score_at_yield
+
+SLACK = 0.005
+"""A design is taken to score at most this much above its prediction."""
+
+CAUTION = 1.645
+"""Standard errors by which a design should clear the threshold: 95 %, one-sided."""
+
+_FIGURES = ("support_vectors", "energy_pj", "area_mm2", "predicted", "score", "mean", "yield", "margin")
+
+
+def default_space(study: Study) -> list[Settings]:
+    """Operand bits, ADC bits, input coding and the number of support vectors."""
+    whole = study.fixed_at({"bits": 8}).n_support
+    folded = whole != study.source.n_support  # a linear model is one row a score, whatever its support
+    budgets = sorted({-(-whole // parts) for parts in (1, 2, 4, 8, 16) if parts == 1 or whole >= 16 * parts})
+    common = {} if folded else {"n_support": budgets}
+    adc = {"adc.bits": range(3, 11)}
+    codings = {"binary": (2, 3, 4, 5, 6, 8)} | (
+        {} if study.chip.input.modulation_bits else {"unary": (2, 3, 4)}
+    )
+    return points_of([common | {"bits": bits, "input.coding": name} | adc for name, bits in codings.items()])
+
+
+@dataclass
+class _Design:
+    settings: Settings
+    figures: dict[str, float]
+    hope: float = np.nan
+    """Its score once simulated. Before that, the most that it is expected to reach."""
+    error: str = ""
+
+    @property
+    def simulated(self) -> bool:
+        return "score" in self.figures
+
+
+class Candidates:
+    """`price` names the cost to minimise. A design's score is what `min_yield` of its dies reach."""
+
+    def __init__(
+        self, study: Study, points: list[Settings], price: str, min_yield: float, threshold: float
+    ) -> None:
+        self.study, self.price, self.min_yield, self.threshold = study, price, min_yield, threshold
+        self.designs = [self._priced(settings) for settings in track(points, "Pricing designs")]
+        self._check()
+        self.by_price = sorted((d for d in self.designs if not d.error), key=lambda d: d.figures[price])
+
+    def explore(self, out: StrPath | None, jobs: int | None, scheduler: str | None) -> None:
+        """Simulate the front of the hopes, until all on it are facts. The front ends at float's score."""
+        while pending := [design for design in self._hopeful_front() if not design.simulated]:
+            table = run_points(self.study, [design.settings for design in pending], out, jobs, scheduler)
+            for design, (_, dies) in zip(pending, table.groupby("point"), strict=True):
+                self._record(design, dies)
+        self._check()
+
+    def choice(self) -> Settings | None:
+        """The cheapest design that clears the threshold by its margin, or else the passing one nearest to that."""
+        passing = [d for d in self.by_price if d.simulated and reaches(d.hope, self.threshold)]
+        best = max(passing, key=lambda d: min(d.hope - d.figures["margin"], self.threshold), default=None)
+        return best and best.settings
+
+    def table(self) -> pd.DataFrame:
+        front, level = set(), -np.inf
+        for design in self.by_price:
+            if design.simulated and design.hope > level:
+                front.add(id(design))
+                level = design.hope
+        settings = setting_columns([design.settings for design in self.designs])
+        rows = [
+            row
+            | {name: d.figures.get(name, np.nan) for name in _FIGURES}
+            | {"on_front": id(d) in front, "error": d.error}
+            for row, d in zip(settings, self.designs, strict=True)
+        ]
+        return pd.DataFrame(rows)
+
+    def _hopeful_front(self) -> list[_Design]:
+        front, level = [], -np.inf
+        for design in self.by_price:
+            if reaches(level, self.study.task.float_score):
+                break
+            if np.isnan(design.hope) and not design.error:
+                self._predict(design)
+            if not design.error and design.hope > level:
+                front.append(design)
+                level = design.hope
+        return front
+
+    def _priced(self, settings: Settings) -> _Design:
+        try:
+            chip, fixed = self.study.chip_at(settings), self.study.fixed_at(settings)
+            priced = cost(fixed, chip, self.study.task.X)
+        except ValueError as error:
+            return _Design(settings, {}, error=Failure.of(error))
+        figures = {
+            "support_vectors": fixed.n_support,
+            "energy_pj": priced.energy_pj,
+            "area_mm2": priced.area_mm2,
+        }
+        return _Design(settings, figures)
+
+    def _predict(self, design: _Design) -> None:
+        """Without a prediction, a design hopes for what exact integers score, or with recovery for float's."""
+        study, task, settings = self.study, self.study.task, design.settings
+        if settings.get("recovery", "none") != "none":
+            design.hope = task.float_score
+            return
+        fixed, chip = study.fixed_at(settings), study.chip_at(settings)
+        if task.metric != "auc":
+            with suppress(NotCovered):
+                prediction = predict_accuracy(fixed, task.X, task.y, chip=chip, calibrate=study.calibrate)
+                design.figures["predicted"] = prediction.expected
+        expected = design.figures.get("predicted") or task.assess(fixed, fixed.scores(task.X))[0]
+        design.hope = expected + SLACK
+
+    def _record(self, design: _Design, dies: Any) -> None:
+        design.error = dies["error"].iloc[0]
+        if design.error:
+            return
+        scores, task = dies["score"].to_numpy(), self.study.task
+        design.hope = score_at_yield(scores, self.min_yield)
+        # Only rows that a die and float decide differently add to the variance of the accuracy lost.
+        differing = 1 - dies["agreement"].mean() if task.metric == "accuracy" else 0
+        design.figures |= {
+            "score": design.hope,
+            "mean": scores.mean(),
+            "yield": Yield.of(scores, self.threshold).share,
+            "margin": CAUTION * np.sqrt(differing / len(task.X)),
+        }
+
+    def _check(self) -> None:
+        if all(design.error for design in self.designs):
+            raise ValueError(f"every design failed; the first: {self.designs[0].error}")

@@ -1,0 +1,80 @@
+"""From the array's errors to those of the kernel values."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...silicon.array.operands import Operands
+from ...silicon.array.ranges import ranges_for
+from ...silicon.fixed.integers import round_half_up
+from ...silicon.fixed.quantize import spaced
+from .lots import Lot
+from .product_moments import ProductErrors
+
+
+class NotCovered(ValueError):
+    """The analytic error model has nothing to say about this design."""
+
+
+class KernelMoments(NamedTuple):
+    """Integer kernel values over all dies and noise: each array has shape (vectors, support vectors).
+
+    `variance` is independent between support vectors. Each entry of `shared` is an error that those in one
+    physical array have in common: the number of each one's array, and its signed deviation.
+    """
+
+    mean: np.ndarray
+    variance: np.ndarray
+    shared: list[tuple[np.ndarray, np.ndarray]]
+
+
+class KernelErrors:
+    """A model on a design. Each reduction's Gaussian error goes through the real tables at three points.
+
+    `codes` holds typical inputs.
+    """
+
+    def __init__(self, lot: Lot, codes: np.ndarray) -> None:
+        self.fixed, self.chip = lot.fixed, lot.chip
+        self.forms = [reduction.operands() for reduction in lot.fixed.reductions]
+        for key, value in lot.chip.settings().items():
+            if value and key.startswith(("trim.", "measured.")):
+                raise NotCovered(f"the analytic error model does not cover {key}: use simulate, or refit")
+        if lot.chip.adc.range == "calibrated":  # a range belongs to the design, so any die has it
+            matrices = [(array.operands, array.ranges) for array in next(lot.deployments(1)).arrays]
+        else:
+            stored = [Operands.of(lot.chip, f.weights, f.weight_bits, f.input_bits) for f in self.forms]
+            matrices = [(operands, ranges_for(lot.chip, operands, None)) for operands in stored]
+        typical = [form.inputs(spaced(codes, 64)) for form in self.forms]
+        self.products = [
+            ProductErrors(lot.chip, *matrix, V) for matrix, V in zip(matrices, typical, strict=True)
+        ]
+
+    def __call__(self, codes: np.ndarray) -> KernelMoments:
+        errors = [errors(form.inputs(codes)) for form, errors in zip(self.forms, self.products, strict=True)]
+        exact = self.fixed.reduce(codes)
+        centres = [
+            r + round_half_up(f.gain * e.bias) for r, f, e in zip(exact, self.forms, errors, strict=True)
+        ]
+        centre = self.fixed.values_of(centres)
+        mean, variance, shared = centre.astype(float), np.zeros(centre.shape), []
+        for number, (form, error) in enumerate(zip(self.forms, errors, strict=True)):
+            sigma = np.sqrt(error.variance + error.shared**2)
+            # Gauss–Hermite: the points ±√3 σ weigh 1/6 each. Whole steps at least that long do as well.
+            reach = np.maximum(np.ceil(np.sqrt(3) * abs(form.gain) * sigma), 1)
+            weight = (form.gain * sigma / reach) ** 2 / 2
+            up, down = (self._moved(centres, number, sign * reach) - centre for sign in (1, -1))
+            shift = weight * (up + down)
+            mean += shift
+            variance += weight * (np.square(up, dtype=float) + np.square(down, dtype=float)) - shift**2
+            if self.chip.array.reference_row:
+                deviation = (up - down) / (2 * reach) * form.gain * error.shared
+                variance -= deviation**2
+                arrays = np.arange(centre.shape[1]) * form.weight_bits // self.chip.array.rows
+                shared.append((arrays, deviation))
+        return KernelMoments(mean, np.maximum(variance, 0), shared)
+
+    def _moved(self, reduced: list[np.ndarray], number: int, by: np.ndarray) -> np.ndarray:
+        moved = list(reduced)
+        moved[number] = reduced[number] + by.astype(np.int64)
+        return self.fixed.values_of(moved)

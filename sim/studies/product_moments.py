@@ -1,0 +1,210 @@
+"""The mean and variance of an array's error in each product, over all dies of a design."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit, prange
+from numba.extending import intrinsic
+
+from ...silicon.array.chip import Chip
+from ...silicon.array.circuit import AdcRanges
+from ...silicon.array.operands import Operands
+from .adc_moments import BIAS, FRESH, SLOPE, STATIC, adc_table
+
+
+class ProductMoments(NamedTuple):
+    """Each of shape (vectors, rows). `shared` is the deviation that the reference row gives a whole array."""
+
+    bias: np.ndarray
+    variance: np.ndarray
+    shared: np.ndarray
+
+
+class _Tables(NamedTuple):
+    """`adc_table` for each distinct range, from the charge `start` on with `density` entries a cell."""
+
+    entries: np.ndarray
+    of_planes: np.ndarray
+    start: float
+    density: int
+
+
+class ProductErrors:
+    """One matrix on a design. A line's mean charge is exact, and `adc_table` says how it is read.
+
+    `typical` holds some input vectors, which show how alike the planes of an input are.
+    """
+
+    def __init__(self, chip: Chip, operands: Operands, ranges: AdcRanges, typical: np.ndarray) -> None:
+        self.chip, self.operands, self.schedule = chip, operands, operands.schedule
+        self.xor, columns, width = chip.array.cell == "xor", chip.array.columns, operands.weights.shape[1]
+        self.tiles = [slice(start, min(start + columns, width)) for start in range(0, width, columns)]
+        bits = _bits(operands.weights, operands.weight_bits)
+        self.stored = [np.ascontiguousarray(_packed(bits[..., t]).transpose(1, 2, 0)) for t in self.tiles]
+        self.ones = [np.bitwise_count(words).sum(axis=1, dtype=np.float32) for words in self.stored]
+        overlap, share = self._overlap(operands.applied(typical)), np.count_nonzero(bits) / bits.size
+        self.tables = {
+            w: self._tables(ranges, w, overlap, share) for w in {t.stop - t.start for t in self.tiles}
+        }
+
+    def __call__(self, V: np.ndarray) -> ProductMoments:
+        chip, schedule = self.chip, self.schedule
+        planes, shares = self._planes(self.operands.applied(V))
+        sums = np.zeros((3, len(V), len(self.operands.weights)))
+        for tile, stored, ones in zip(self.tiles, self.stored, self.ones, strict=True):
+            inputs, width = _packed(planes[..., tile]), tile.stop - tile.start
+            high = np.bitwise_count(inputs).sum(axis=3) @ shares
+            charge = self._charge(high, width)
+            drift = charge - self._count(high, width, 0, 0)
+            forms = np.stack([charge, drift], axis=2).astype(np.float32)
+            _add_lines(inputs, shares, stored, ones, forms, schedule.weights, self.tables[width], sums)
+        reference = 0.0
+        if chip.array.reference_row:
+            weights = schedule.weights / schedule.weights.sum()
+            noise = chip.read_sigma**2 / schedule.integrate * np.sum(weights**2)
+            reference = np.sqrt((chip.mismatch.row_offset_sigma**2 + noise) / len(self.tiles))
+        half = 0.5 if self.xor else 1.0  # two agreements make one product
+        sums *= np.array([half, half**2, half * reference])[:, None, None]
+        return ProductMoments(*sums)
+
+    def _planes(self, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bits (vectors, conversions, parts, width), whose parts in these shares are a conversion's mean input."""
+        if (planes := self.schedule.planes_per_conversion) == 1:
+            return self.schedule.slice(applied)[:, :, None], np.ones(1, np.float32)
+        bits = self.operands.input_bits
+        return _bits(applied, bits)[:, None], (2 ** np.arange(bits) / planes).astype(np.float32)
+
+    def _count(self, high: np.ndarray, width: int, at_zero: float, at_one: float) -> np.ndarray:
+        """The cells expected to give charge, with `high` inputs at one and these shares of cells stuck.
+
+        It is a · (ones on both sides) + b · (ones stored) + c, and the last axis holds (a, b, c).
+        """
+        sound = 1 - at_zero - at_one
+        if self.xor:
+            form = 2 * sound, -sound, (2 * at_one - 1) * high + (1 - at_one) * width
+        else:
+            form = sound, 0, at_one * high
+        return np.stack(np.broadcast_arrays(*form), axis=-1).astype(float)
+
+    def _charge(self, high: np.ndarray, width: int) -> np.ndarray:
+        """The mean charge, in the form of `_count`. A cell's age is half a refresh period on average."""
+        chip, active = self.chip, np.full(high.shape, width) if self.xor else high
+        form = self._count(high, width, chip.mismatch.stuck_at_zero, chip.mismatch.stuck_at_one)
+        form *= 1 - chip.decay / 2
+        if not chip.array.reference_row:
+            form[..., 2] += (chip.line.feedthrough + chip.leakage / 2) * active
+        return form / (1 + chip.line.compression * active[..., None])
+
+    def _overlap(self, applied: np.ndarray) -> float:
+        """The correlation between two conversions' cell errors, which come from the cells that both drive."""
+        if self.schedule.conversions == 1:
+            return 1.0
+        planes, weights = self.schedule.slice(applied), self.schedule.weights.astype(float)
+        alone = together = actual = 0.0
+        for driven in (planes, 1 - planes) if self.xor else (planes,):
+            counts = driven.sum(axis=2, dtype=float)
+            alone += np.sum(counts @ weights**2)
+            together += np.sum((np.sqrt(counts) @ weights) ** 2)
+            actual += np.sum(np.einsum("njd,j->nd", driven, weights) ** 2)
+        return float(np.clip((actual - alone) / (together - alone), 0, 1)) if together > alone else 0.0
+
+    def _tables(self, ranges: AdcRanges, width: int, overlap: float, stored_ones: float) -> _Tables:
+        chip, mismatch = self.chip, self.chip.mismatch
+        density = int(np.clip(self.schedule.planes_per_conversion, 8, 64))
+        common = (chip.line.feedthrough + chip.leakage / 2) * width
+        start, stop = np.floor(min(common, 0)), np.ceil(width + max(common, 0))
+        charges = np.arange(start * density, stop * density + 1) / density
+        count = np.clip(charges, 0, width)
+        zero, one = (share * (1 - share) for share in (mismatch.stuck_at_zero, mismatch.stuck_at_one))
+        if self.xor:
+            stuck = (zero * stored_ones + one * (1 - stored_ones)) * width
+        else:  # the cells that store zeros are taken to be driven as often as those that store ones
+            stuck = zero * count + one * np.minimum(count * (1 / max(stored_ones, 1e-9) - 1), width - count)
+        cells = mismatch.cell_sigma**2 * count + stuck
+        ends = np.stack([ranges.lo, ranges.hi], axis=-1)
+        distinct, which = np.unique(ends.reshape(-1, 2), axis=0, return_inverse=True)
+        entries = [adc_table(chip, self.schedule, charges, lo, hi, cells, overlap) for lo, hi in distinct]
+        return _Tables(np.array(entries, np.float32), which.reshape(ends.shape[:2]), float(start), density)
+
+
+def _bits(values: np.ndarray, count: int) -> np.ndarray:
+    """(n, width) as (n, count, width), the lowest bit first."""
+    return (values[:, None] >> np.arange(count, dtype=values.dtype)[:, None] & 1).astype(np.uint8, copy=False)
+
+
+def _packed(bits: np.ndarray) -> np.ndarray:
+    """The last axis, in words of 64 bits."""
+    octets = np.packbits(bits, axis=-1)
+    words = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 64)), np.uint64)
+    words.view(np.uint8)[..., : octets.shape[-1]] = octets
+    return words
+
+
+@intrinsic
+def _ones_in(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@njit(parallel=True, cache=True)
+def _add_lines(
+    inputs: np.ndarray,
+    shares: np.ndarray,
+    stored: np.ndarray,
+    ones: np.ndarray,
+    forms: np.ndarray,
+    weights: np.ndarray,
+    tables: _Tables,
+    sums: np.ndarray,
+) -> None:
+    """Add one tile's recombined bias, variance and slope to `sums` (3, vectors, rows).
+
+    `stored` is (weight planes, words, rows). `forms` gives each conversion's mean charge, and its drift from the
+    error-free one. A line's static error adds up over its conversions before it is squared.
+    """
+    planes, words, rows = stored.shape
+    entries, of_planes = tables.entries, tables.of_planes
+    density, last = np.float32(tables.density), np.int32(entries.shape[1] - 1)
+    origin = np.float32(0.5 - tables.start * tables.density)
+    for n in prange(len(inputs)):
+        line, drift = np.empty((rows, 4), np.float32), np.empty(rows, np.float32)
+        both, places = np.empty(rows, np.float32), np.empty(rows, np.uint32)
+        for i in range(planes):
+            line[:], drift[:] = 0, 0
+            for j in range(len(weights)):
+                both[:] = 0
+                for part in range(len(shares)):
+                    for word in range(words):
+                        _add_common_ones(both, inputs[n, j, part, word], stored[i, word], shares[part])
+                (a, b, c), (da, db, dc), weight = forms[n, j, 0], forms[n, j, 1], np.float32(weights[j])
+                for m in range(rows):
+                    place = np.int32((a * both[m] + b * ones[i, m] + c) * density + origin)
+                    places[m] = min(max(place, np.int32(0)), last)
+                    drift[m] += weight * (da * both[m] + db * ones[i, m] + dc)
+                _add_entries(line.reshape(-1), entries[of_planes[i, j]].reshape(-1), places, weight)
+            weight = 2.0**i
+            for m in range(rows):
+                sums[0, n, m] += weight * (drift[m] + line[m, BIAS])
+                sums[1, n, m] += weight * weight * (line[m, STATIC] * line[m, STATIC] + line[m, FRESH])
+                sums[2, n, m] += weight * line[m, SLOPE]
+
+
+@njit(cache=True)
+def _add_common_ones(total: np.ndarray, word: np.uint64, words: np.ndarray, share: np.float32) -> None:
+    for m in range(len(words)):
+        total[m] += share * np.float32(np.int32(_ones_in(word & words[m])))  # pyright: ignore[reportCallIssue]
+
+
+@njit(cache=True)
+def _add_entries(line: np.ndarray, table: np.ndarray, places: np.ndarray, weight: np.float32) -> None:
+    for m in range(len(places)):
+        at = 4 * places[m]
+        bias, static, fresh, slope = (
+            table[at + BIAS],
+            table[at + STATIC],
+            table[at + FRESH],
+            table[at + SLOPE],
+        )
+        line[4 * m + BIAS] += weight * bias
+        line[4 * m + STATIC] += weight * static
+        line[4 * m + FRESH] += weight * weight * fresh
+        line[4 * m + SLOPE] += weight * slope

@@ -1,0 +1,54 @@
+"""Winning accuracy back by changing only the digital coefficients. Neither way needs labels."""
+
+from typing import Any
+
+import numpy as np
+
+from ...algorithms.expansion import blocks
+from ...silicon.array.deployed import Deployment
+from ...silicon.fixed.machine import FixedMachine
+from ...silicon.fixed.quantize import spaced
+from .least_squares import fit_coefficients
+from .lots import ChipLike, Lot
+from .moments import KernelErrors
+from .task import raw_features
+
+REFIT_STREAM = 2
+
+_MAX_VALUES = 2**25
+"""Beyond this many kernel values, evenly spaced training rows are used."""
+
+
+def refit(deployment: Deployment, X: Any) -> Deployment:
+    """The same die, with coefficients that give the float scores from its own kernel values on training rows X.
+
+    Those values are read as a tester would read them, under noise that inference never meets again.
+    """
+    X = _training_rows(deployment.fixed, X)
+    fixed = fit_coefficients(deployment.fixed, X, deployment.kernel_values(X, stream=REFIT_STREAM))
+    return Deployment(deployment.die, fixed, like=deployment)
+
+
+def noise_aware(fixed: FixedMachine, X: Any, *, chip: ChipLike) -> FixedMachine:
+    """`fixed`, with the coefficients of least expected score error over all dies of `chip`, on training rows X.
+
+    No die is drawn: the expectation is the analytic one. It spreads weight over many support vectors, whose
+    errors then average out, and it undoes the errors that all dies share.
+    """
+    lot = Lot.of(fixed, chip, X)
+    X = _training_rows(fixed, X)
+    codes = fixed.encode(X)
+    errors = KernelErrors(lot, codes)
+    means, variances = np.empty((2, len(X), fixed.n_support))
+    for rows in blocks(len(X), 16 * fixed.n_support):
+        moments = errors(codes[rows])
+        means[rows], variances[rows] = moments.mean, moments.variance + sum(s**2 for _, s in moments.shared)
+    return fit_coefficients(fixed, X, means, variances)
+
+
+def _training_rows(fixed: FixedMachine, X: Any) -> np.ndarray:
+    if X is None:
+        raise ValueError("recovery needs training rows in `calibrate`; test data is never used for it")
+    return spaced(
+        raw_features(fixed.source, X, "the training data"), max(2000, _MAX_VALUES // fixed.n_support)
+    )

@@ -1,0 +1,177 @@
+"""The cheapest design that keeps a model's accuracy at a given yield."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...algorithms.files import StrPath
+from ...silicon.array.chip import Chip
+from ...silicon.cost import Cost, cost
+from ...silicon.fixed.machine import FixedMachine
+from .candidates import Candidates, default_space
+from .executors import check_executor
+from .grids import Grid, Settings, points_of
+from .lots import ChipLike, Lot
+from .printing import Printed, aligned
+from .recovery import noise_aware
+from .simulation import Simulation, simulate_lot
+from .study import Study
+from .task import Task, formatted, raw_features
+from .yields import reaches
+
+OBJECTIVES = {"energy": "energy_pj", "area": "area_mm2"}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Search(Printed):
+    """Every design considered, the one chosen, and how it did on fresh dies and held-out data.
+
+    In `candidates`, `score` is what `min_yield` of the dies reach on the validation data; it is NaN for a design
+    that was ruled out without simulation. If no design meets `threshold`, all from `best` on are None.
+    `baseline` is the cost of the whole model with 8-bit binary operands on an 8-bit ADC.
+    """
+
+    objective: str
+    metric: str
+    float_score: float
+    threshold: float
+    min_yield: float
+    candidates: pd.DataFrame
+    baseline: Cost
+    best: Settings | None = None
+    fixed: FixedMachine | None = None
+    chip: Chip | None = None
+    confirmation: Simulation | None = None
+
+    @property
+    def front(self) -> pd.DataFrame:
+        """The simulated designs that no cheaper one matches, cheapest first."""
+        front = self.candidates.query("on_front")
+        return front.sort_values(OBJECTIVES[self.objective], ignore_index=True)
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether the chosen design kept its promise on fresh dies and held-out data."""
+        return self.confirmation is not None and bool(
+            reaches(self.confirmation.yield_at().share, self.min_yield)
+        )
+
+    @property
+    def relative_cost(self) -> float | None:
+        """The chosen design's energy or area, over the baseline's."""
+        name = OBJECTIVES[self.objective]
+        return self.confirmation and getattr(self.confirmation.cost, name) / getattr(self.baseline, name)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, for JSON."""
+        names = ("objective", "metric", "threshold", "min_yield", "best", "confirmed", "relative_cost")
+        return {name: getattr(self, name) for name in names} | {
+            "float": self.float_score,
+            "baseline": self.baseline.as_dict(),
+            "confirmation": self.confirmation and self.confirmation.as_dict(),
+            "front": self.front.replace(np.nan, None).to_dict("records"),
+        }
+
+    def __str__(self) -> str:
+        columns = list(self.candidates.columns)
+        shown = self.front[
+            [*columns[: columns.index("support_vectors") + 1], OBJECTIVES[self.objective], "score"]
+        ]
+        title = (
+            f"Pareto front of {self.objective} against the validation {self.metric} that {self.min_yield:.0%} of "
+            f"dies reach ({self.candidates['score'].count()} of {len(self.candidates)} designs simulated)"
+        )
+        styles: Any = {"score": lambda score: formatted(score, self.metric), "energy_pj": "{:,.0f}".format}
+        parts = [title, shown.to_string(index=False, formatters=styles), ""]
+        if self.best is None or self.confirmation is None:
+            return "\n".join([*parts, f"No design reaches {formatted(self.threshold, self.metric)}."])
+        lines = {key: str(value) for key, value in self.best.items()}
+        chosen = aligned(f"Chosen, at {self.relative_cost:.1%} of the 8-bit design's {self.objective}", lines)
+        verdict = "Confirmed" if self.confirmed else "NOT confirmed"
+        return "\n".join(
+            [*parts, chosen, "", f"{verdict} on fresh dies and held-out data: {self.confirmation}"]
+        )
+
+
+def search(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    calibrate: Any,
+    test: tuple[Any, Any] | None = None,
+    chip: ChipLike = "typical",
+    objective: str = "energy",
+    max_loss: float = 0.01,
+    min_yield: float = 0.9,
+    space: Grid | None = None,
+    dies: int = 20,
+    seed: int = 0,
+    metric: str | None = None,
+    out: StrPath | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Search:
+    """Find the cheapest design in `space` on which `min_yield` of the dies lose at most `max_loss` against float.
+
+    X and y are validation data, which the model was not trained on, and `calibrate` holds training rows. The
+    choice is confirmed on lot `seed` + 1 and on `test`, without which every third row of X is kept back for it.
+    `space` is a grid as for `sweep`, by default over bits, ADC bits, input coding and support vectors.
+    """
+    if objective not in OBJECTIVES:
+        raise ValueError(f"the objective is {' or '.join(OBJECTIVES)}, not {objective!r}")
+    if not 0 <= max_loss < 1:
+        raise ValueError(f"max_loss is a share below 1, such as 0.01 for one point, not {max_loss}")
+    if not 0 < min_yield <= 1:
+        raise ValueError(f"min_yield is a share above 0 and up to 1, such as 0.9, not {min_yield}")
+    check_executor(jobs, scheduler)
+    model = model.source if isinstance(model, FixedMachine) else model
+    study = Study.of(model, X, y, calibrate=calibrate, chip=chip, dies=dies, seed=seed, metric=metric)
+    if test is None:
+        study, held_out = _split(study)
+    else:
+        held_out = Task.of(study.source, raw_features(study.source, test[0], "`test`"), test[1], metric)
+
+    points = default_space(study) if space is None else points_of(space)
+    candidates = Candidates(
+        study, points, OBJECTIVES[objective], min_yield, study.task.float_score - max_loss
+    )
+    candidates.explore(out, jobs, scheduler)
+    result = Search(
+        objective=objective,
+        metric=study.task.metric,
+        float_score=study.task.float_score,
+        threshold=candidates.threshold,
+        min_yield=min_yield,
+        candidates=candidates.table(),
+        baseline=_baseline(study),
+    )
+    if (best := candidates.choice()) is None:
+        return result
+    fixed, design, recovery = study.fixed_at(best), study.chip_at(best), best.get("recovery")
+    if recovery == "noise_aware":
+        fixed = noise_aware(fixed, study.calibrate, chip=design)
+    fresh, threshold = Lot.of(fixed, design, study.calibrate, study.seed + 1), held_out.float_score - max_loss
+    confirmation = simulate_lot(fresh, held_out, dies, refit=recovery == "refit", threshold=threshold)
+    return replace(result, best=best, fixed=fixed, chip=design, confirmation=confirmation)
+
+
+def _split(study: Study) -> tuple[Study, Task]:
+    task = study.task
+    if len(task.X) < 6:
+        raise ValueError(f"{len(task.X)} rows are too few to choose on some and confirm on others")
+    held = np.arange(len(task.X)) % 3 == 2
+    choosing, confirming = (Task.of(study.source, task.X[r], task.y[r], task.metric) for r in (~held, held))
+    return replace(study, task=choosing), confirming
+
+
+def _baseline(study: Study) -> Cost:
+    plain = {
+        "adc.bits": 8,
+        "input.coding": "binary",
+        "input.modulation_bits": 0,
+        "measured.adc_thresholds": (),
+    }
+    return cost(study.fixed_at({"bits": 8}), study.chip.replace(plain), study.task.X)

@@ -1,0 +1,116 @@
+"""A sweep, described in a TOML file."""
+
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, ValidationError
+
+from ...algorithms.files import StrPath
+from ...silicon.array.chip import Chip
+from ...silicon.array.section import Section
+from ..data import Layout, read_data, read_model
+from .grids import dotted, points_of
+from .sweep import sweep
+
+VERSION = 1
+
+_Name = Annotated[str, Field(min_length=1)]
+
+
+class StudyFile(Section):
+    """The keys of a study file. Paths are relative to the file."""
+
+    version: int
+    model: _Name
+    range: _Name | None = None
+    data: _Name
+    calibrate: _Name | None = None
+    lengths: list[int] | None = None
+    layout: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    chip: _Name = "typical"
+    set: dict[str, Any] = {}  # noqa: RUF012
+    dies: int = 20
+    seed: int = 0
+    metric: str | None = None
+    grid: Any
+
+
+def run_study(
+    path: StrPath, out: StrPath | None = None, *, jobs: int | None = None, scheduler: str | None = None
+) -> pd.DataFrame:
+    """`sweep`, with its arguments from the study file at `path`. `out` also gets an HTML report."""
+    folder = Path(path).parent
+    try:
+        study = _parsed(Path(path).read_text(encoding="utf-8-sig"))
+        points = points_of(study.grid)
+        chips = {
+            name: _chip(name, folder)
+            for name in {study.chip} | {str(p["chip"]) for p in points if "chip" in p}
+        }
+        chips = {name: chip.replace(dict(dotted(study.set))) for name, chip in chips.items()}
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    model = read_model(
+        folder / study.model,
+        study.range and folder / study.range,
+        data=None if "first_index" in study.layout else folder / study.data,
+        features=study.layout.get("features"),
+    )
+    test = read_data(folder / study.data, model, **study.layout)
+    training = study.calibrate and read_data(folder / study.calibrate, model, labels=False, **study.layout)
+    try:
+        table = sweep(
+            model,
+            test.X,
+            test.y,
+            study.grid,
+            calibrate=training.X if training else None,
+            chip=chips[study.chip],
+            chips=chips,
+            dies=study.dies,
+            seed=study.seed,
+            metric=study.metric,
+            lengths=None if study.lengths is None else np.array(study.lengths),
+            out=out,
+            jobs=jobs,
+            scheduler=scheduler,
+        )
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    if out is not None:
+        from ..report import write_report  # matplotlib is slow to import
+
+        write_report(table, Path(out) / "report.html", title=Path(path).name)
+    return table
+
+
+def _parsed(text: str) -> StudyFile:
+    tables = tomllib.loads(text)
+    version = tables.get("version")
+    if type(version) is not int or version < 1:
+        raise ValueError(f"a study file begins with `version = {VERSION}`")
+    if version > VERSION:
+        raise ValueError(
+            f"is in format version {version}, and this kernsil reads up to {VERSION}: upgrade kernsil"
+        )
+    try:
+        study = StudyFile.model_validate(tables)
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        causes = {
+            "extra_forbidden": f"unknown key; a study has {', '.join(StudyFile.model_fields)}",
+            "missing": "this key is needed",
+        }
+        raise ValueError(f"{problem['loc'][0]}: {causes.get(problem['type'], problem['msg'])}") from None
+    known = [field.name for field in fields(Layout)]
+    if unknown := [key for key in study.layout if key not in known]:
+        raise ValueError(f"layout.{unknown[0]}: unknown key; a layout has {', '.join(known)}")
+    return study
+
+
+def _chip(name: str, folder: Path) -> Chip:
+    return Chip.load(name if name in Chip.presets() else folder / name)

@@ -1,0 +1,163 @@
+"""A grid of designs, times dies."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...algorithms.files import StrPath, atomic
+from ...algorithms.progress import listening, track
+from ...silicon.array.chip import Chip
+from ...silicon.fixed.machine import FixedMachine
+from .executors import Failure, check_executor, execute
+from .grids import Grid, Settings, points_of, setting_columns
+from .lots import ChipLike, Lot
+from .provenance import versions
+from .recovery import noise_aware
+from .simulation import simulate_lot
+from .study import Study
+from .tables import RESULTS, grid_keys, write_csv
+from .task import Task
+
+Rows = list[dict[str, Any]]
+
+FORMAT, VERSION = "kernsil sweep", 1
+COLUMNS = (
+    *("die", "metric", "score", "float_score", "fixed_score", "agreement", "score_error"),
+    *("clipped_conversions", "saturated_inputs", "saturated_tables", "support_vectors", "energy_pj"),
+    *(f"energy_{part}_pj" for part in ("array", "drivers", "adcs", "refresh", "digital")),
+    *("area_mm2", "latency_us", "vectors_per_s", "arrays", "conversions", "error", "seed", "versions"),
+)
+
+
+def sweep(
+    model: Any,
+    X: Any,
+    y: Any,
+    grid: Grid,
+    *,
+    calibrate: Any = None,
+    chip: ChipLike = "typical",
+    chips: Mapping[str, Chip] | None = None,
+    dies: int = 20,
+    seed: int = 0,
+    metric: str | None = None,
+    lengths: Any = None,
+    out: StrPath | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Simulate every point of `grid` on the same dies. The table has a row for each point and die.
+
+    A grid maps keys to values: any chip key, `chip`, `quantize`'s widths, `n_support` (a budget for `sparsify`)
+    and `recovery`. `chip` takes presets, paths and the names in `chips`. `calibrate` holds training rows.
+
+    A point that fails is one row, with the cause in `error`.
+    With `out`, points are saved in that folder as they finish, and a later call reuses those that still apply.
+    """
+    points = points_of(grid)
+    check_executor(jobs, scheduler)
+    shared = {"dies": dies, "seed": seed, "metric": metric, "lengths": lengths}
+    study = Study.of(model, X, y, calibrate=calibrate, chip=chip, chips=chips, **shared)
+    if out is not None:
+        _check_folder(Path(out))
+    table = run_points(study, points, out, jobs, scheduler)
+    if out is not None:
+        record = {"format": FORMAT, "version": VERSION, "inputs": study.name, "versions": versions()}
+        record |= {"dies": study.dies, "seed": study.seed, "metric": study.task.metric}
+        _write_json(Path(out) / "study.json", record | {"chip": study.chip.settings(), "points": points})
+        write_csv(table, Path(out) / RESULTS)
+    if all(table["error"]):
+        raise ValueError(f"every point failed; the first: {table['error'][0]}")
+    return table
+
+
+def run_points(
+    study: Study, points: Sequence[Settings], out: StrPath | None, jobs: int | None, scheduler: str | None
+) -> pd.DataFrame:
+    """The table of these points. Those that are not yet in `out` are simulated, and saved there."""
+    results: dict[int, Rows | Failure] = {}
+    calls, paths = {}, {}
+    for number, settings in enumerate(track(points, "Preparing models")):
+        try:
+            if out is not None:
+                paths[number] = Path(out) / "points" / f"{study.name_of(settings)}.json"
+                if saved := _read_point(paths[number]):
+                    results[number] = saved
+                    continue
+            chip, recovery = study.chip_at(settings), settings.get("recovery", "none")
+            shared = (study.task, study.calibrate, study.dies, study.seed, versions())
+            calls[number] = (study.fixed_at(settings), chip, recovery, *shared)
+        except Exception as error:
+            results[number] = Failure.of(error)
+    with closing(execute(_run_point, calls, jobs, scheduler)) as outcomes:
+        for number, rows in track(outcomes, "Simulating points", len(calls)):
+            results[number] = rows
+            if out is not None and not isinstance(rows, Failure):
+                _write_json(paths[number], rows)
+
+    records = []
+    for number, settings in enumerate(setting_columns(points)):
+        result = results[number]
+        rows = (
+            [{"error": str(result), "metric": study.task.metric}] if isinstance(result, Failure) else result
+        )
+        records += [{"point": number, **settings, **row, "seed": study.seed} for row in rows]
+    keys = list(setting_columns(points)[0])
+    table = pd.DataFrame(records, columns=["point", *keys, *COLUMNS]).assign(versions=versions())
+    table.attrs["grid"] = grid_keys(table)
+    return table
+
+
+def _run_point(
+    fixed: FixedMachine,
+    chip: Chip,
+    recovery: str,
+    task: Task,
+    calibrate: np.ndarray | None,
+    dies: int,
+    seed: int,
+    code: str,
+) -> Rows:
+    if code != versions():
+        raise ValueError(f"a worker runs {versions()}, but the study needs {code}")
+    with listening(lambda steps, *_: steps):
+        if recovery == "noise_aware":
+            fixed = noise_aware(fixed, calibrate, chip=chip)
+        result = simulate_lot(Lot.of(fixed, chip, calibrate, seed), task, dies, refit=recovery == "refit")
+    shared = {"metric": task.metric, "float_score": task.float_score, "fixed_score": result.fixed}
+    shared |= {"saturated_inputs": result.saturated_inputs, "support_vectors": fixed.n_support, "error": ""}
+    rows = result.table.assign(**shared, **result.cost.as_dict())
+    return [{str(key): value for key, value in row.items()} for row in rows.to_dict("records")]
+
+
+def _read_point(path: Path) -> Rows | None:
+    """A saved point, unless it is absent or damaged. Its name covers the code, and so its format."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _write_json(path: Path, value: Any) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(value, indent=1))
+
+
+def _check_folder(out: Path) -> None:
+    """Fail before the work if results cannot go here, or would replace something else."""
+    (out / "points").mkdir(parents=True, exist_ok=True)
+    if not (out / "study.json").exists():
+        return
+    record: Any = _read_point(out / "study.json")
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise ValueError(f"{out / 'study.json'}: not written by a sweep, so choose another folder")
+    if record["version"] > VERSION:
+        raise ValueError(
+            f"{out}: is in format version {record['version']}, and this kernsil reads up to {VERSION}: "
+            "upgrade kernsil"
+        )

@@ -1,0 +1,103 @@
+"""Labelled data, and the metric that judges a model on it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.metrics import r2_score, roc_auc_score
+
+from ...algorithms.expansion import Expansion
+from ...algorithms.inputs import feature_matrix
+from ...algorithms.readouts import Forward, Value, Vote, check_no_lengths, sequence_starts
+from ...silicon.fixed.machine import FixedMachine
+
+METRICS = ("accuracy", "auc", "r2")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Raw inputs `X` with their answers `y`, and what the float model makes of them. Higher is better."""
+
+    X: np.ndarray
+    y: np.ndarray
+    metric: str
+    lengths: np.ndarray | None
+    float_score: float
+    float_predictions: np.ndarray
+
+    @classmethod
+    def of(cls, model: Expansion, X: Any, y: Any, metric: str | None = None, lengths: Any = None) -> Self:
+        """Check the data against the model. Without `y`, the float model's own answers are the truth."""
+        X = raw_features(model, X, "the test data")
+        metric = checked_metric(model, metric)
+        if not isinstance(model.readout, Forward):
+            check_no_lengths(lengths)
+        elif lengths is not None:
+            sequence_starts(len(X), lengths := np.asarray(lengths))
+        predictions = model.predict(X, lengths=lengths)
+        y = checked_answers(model, predictions if y is None else y, predictions.shape, metric)
+        answers = detection_scores(model, model.scores(X)) if metric == "auc" else predictions
+        return cls(X, y, metric, lengths, judge(model, metric, y, answers), predictions)
+
+    def assess(self, fixed: FixedMachine, scores: np.ndarray) -> tuple[float, float]:
+        """The metric of integer scores, and the share of their decisions that are float's (NaN for values)."""
+        predictions = fixed.predictions_of(scores, self.lengths)
+        answers = detection_scores(fixed.source, scores) if self.metric == "auc" else predictions
+        agreement = np.nan if fixed.classes is None else np.mean(predictions == self.float_predictions)
+        return judge(fixed.source, self.metric, self.y, answers), float(agreement)
+
+
+def raw_features(model: Expansion, X: Any, what: str) -> np.ndarray:
+    """X as a matrix whose columns are in the model's order, so that rows can be picked by number."""
+    try:
+        X = feature_matrix(X, model.n_features, model.feature_names)
+    except ValueError as error:
+        raise ValueError(f"{what}: {error}") from error
+    if not len(X):
+        raise ValueError(f"{what} has no rows")
+    return X
+
+
+def detection_scores(model: Expansion, scores: np.ndarray) -> np.ndarray:
+    """A two-class model's score, turned so that it rises with the second class."""
+    return -scores[:, 0] if isinstance(model.readout, Vote) else scores[:, 0]
+
+
+def formatted(score: float, metric: str) -> str:
+    return f"{score:.2%}" if metric == "accuracy" else f"{score:.4f}"
+
+
+def judge(model: Expansion, metric: str, y: np.ndarray, answers: np.ndarray) -> float:
+    if metric == "auc":
+        return float(roc_auc_score(y == model.labels(np.array(1)), answers))
+    return float(r2_score(y, answers) if metric == "r2" else np.mean(answers == y))
+
+
+def checked_metric(model: Expansion, metric: str | None) -> str:
+    if isinstance(model.readout, Value):
+        allowed = ["r2"]
+    else:
+        allowed = ["accuracy", "auc"] if model.n_scores == 1 else ["accuracy"]
+    if metric is not None and metric not in allowed:
+        cause = "does not apply to this model" if metric in METRICS else "is unknown"
+        raise ValueError(f"the metric {metric!r} {cause}: use {' or '.join(allowed)}")
+    return metric or allowed[0]
+
+
+def checked_answers(model: Expansion, y: Any, shape: tuple[int, ...], metric: str) -> np.ndarray:
+    y = np.asarray(y)
+    if y.shape not in (shape, (*shape, 1)):
+        raise ValueError(f"y has shape {y.shape}, but the model's answers for X have shape {shape}")
+    y = y.reshape(shape)
+    if model.classes is None:
+        y = y.astype(float)
+        if not np.isfinite(y).all() or not np.ptp(y, axis=0).any():
+            raise ValueError("R² needs finite targets that are not all the same")
+        return y
+    labels, classes = set(y.tolist()), model.classes.tolist()
+    if unknown := labels.difference(classes):
+        shown = ", ".join(map(repr, classes[:10])) + ", …" * (len(classes) > 10)
+        raise ValueError(f"y holds the label {min(unknown, key=repr)!r}, but the model's classes are {shown}")
+    if metric == "auc" and len(labels) < 2:
+        raise ValueError("AUC needs test rows of both classes")
+    return y
