@@ -73,7 +73,7 @@ def test_kernel_learning_decoding_and_two_views(kind):
     for build in (
         lambda k: MKL([k, k**2]),
         lambda k: DeepMKL([k, k**2], activation="tanh"),
-        lambda k: algorithms.FDKM(k),
+        lambda k: algorithms.FDKM(k, tol=1e-9),
     ):
         model, twin = build(kernel).fit(train, y[:30]), build(Linear()).fit(phi[:30], y[:30])
         np.testing.assert_allclose(
