@@ -1,7 +1,7 @@
 """Times `Array.matmul` beside float32 BLAS on bit planes, and shows how it scales.
 
 The job is 2000 x 784 weights and 1000 inputs of 4 bits, in tiles of 256 columns, with a 6-bit ADC over
-[0, 189]: 128 million conversions. Programming is not timed; slicing the inputs is. Both sides use two threads.
+[0, 189]: 128 million conversions. Programming is not timed; slicing the inputs is. Both use two threads.
 """
 
 import time

@@ -118,7 +118,7 @@ class Circuit:
         period = chip.retention.refresh_us * chip.array.clock_mhz
         phase = (vectors * float(schedule.cycles) + schedule.clock_of_cycle) % period / period
         refreshed = (phase * chip.array.columns).astype(np.int32) + 1
-        active, ages = np.zeros((2, *keys.shape))
+        active, ages = np.zeros(keys.shape), np.zeros(keys.shape)
         if chip.line.feedthrough or chip.line.compression or chip.leakage:
             driven = np.ones_like(planes) if chip.array.cell == "xor" else planes  # one cell of each pair
             _add_up_ages(driven, schedule.plane_of_cycle, phase, refreshed, chip.array.columns, active, ages)

@@ -26,7 +26,7 @@ inlined = register_jitable(_nrt=False, forceinline=True)
 
 @stage
 def tabulate(table: np.ndarray, stored: np.ndarray, charges: np.ndarray | None, xor: bool) -> None:
-    """Fill `table` for cells `stored` (columns, lanes). A cell that conducts gives its `charges`, or else 1."""
+    """Fill `table` for cells `stored` (columns, lanes). One that conducts gives its `charges`, or else 1."""
     dtype = table.dtype.type
     for group in range(len(stored) // 4):
         idle = full(0, dtype)

@@ -64,7 +64,7 @@ class Die:
         return Transfer(adc, Schedule.of(InputKeys(), self.chip.adc, 1))
 
     def spice_row(self, bits: Any, patterns: Any) -> SpiceRow:
-        """This die's first row line as a SPICE circuit that stores `bits` and applies `patterns` (n, bits)."""
+        """The first row line as a SPICE circuit that stores `bits` and applies `patterns` (n, bits)."""
         return SpiceRow.of(self, bits, patterns)
 
     def _key(self, slot: int) -> np.ndarray:

@@ -3,6 +3,8 @@
 A batch's cycles pass through one stage at a time: row sums, the line's errors, the ADC, recombination.
 """
 
+import zlib
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,11 @@ from .counting import SECTION, add_section, count_refreshed, stage, tabulate
 from .draws import normal
 from .lanes import LANES, full, load, store
 from .layout import Constants, Layout
+
+# Numba's cache watches this file alone. As a default argument, the checksum of the other files that are
+# compiled into `run` becomes part of its signature, so that a change in them cannot leave it stale.
+_COMPILED = ["converters.py", "counting.py", "draws.py", "lanes.py", "quantising.py"]
+_SOURCES = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _COMPILED))
 
 
 class Work(NamedTuple):
@@ -52,7 +59,7 @@ class Digital(NamedTuple):
     plane: np.ndarray
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, _nrt=False)  # pyright: ignore[reportCallIssue]
 def run(
     m: Layout,
     k: Constants,
@@ -62,6 +69,7 @@ def run(
     work: Work,
     out: Outputs,
     count: bool,
+    sources: int = _SOURCES,
 ) -> None:
     """Convert `patterns` (tiles, cycles, strides). `drive` has one axis for all cycles too."""
     for block in range(len(m.line)):

@@ -80,8 +80,8 @@ def _netlist(
     coupling, total = abs(feedthrough) * CELL_FARADS, CELL_FARADS / compression
     if total <= len(stored) * coupling:
         raise ValueError(
-            f"line.compression = {compression} is too large for a circuit: with line.feedthrough = {feedthrough}, "
-            "the coupling capacitors alone exceed the line's capacitance"
+            f"line.compression = {compression} is too large for a circuit: with line.feedthrough = "
+            f"{feedthrough}, the coupling capacitors alone exceed the line's capacitance"
         )
     if sizes.min() <= 0:
         raise ValueError(f"mismatch.cell_sigma = {chip.mismatch.cell_sigma} drew a negative capacitor")

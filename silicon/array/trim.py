@@ -28,13 +28,15 @@ def measure_lines(circuit: Circuit) -> tuple[np.ndarray, np.ndarray]:
     def read(patterns: np.ndarray, first: int) -> np.ndarray:
         return tester.codes(np.tile(patterns, circuit.tiles), first, TRIM_STREAM)[..., 0]
 
-    patterns = _patterns(chip.trim.patterns, chip.array.columns, lo.min(), hi.max())
+    patterns = _patterns(
+        chip.trim.patterns, chip.array.columns, *np.clip([lo.min(), hi.max()], 0, chip.array.columns)
+    )
     return fit_lines(read, patterns, lo[:, 0], hi[:, 0], 2**chip.adc.bits - 1, circuit.lines * circuit.tiles)
 
 
 def _patterns(count: int, columns: int, lo: float, hi: float) -> np.ndarray:
     """Runs of active inputs, whose lengths sweep the range and whose places sweep the row."""
-    lengths = np.rint(np.linspace(*np.clip([lo, hi], 0, columns), count))
+    lengths = np.rint(np.linspace(lo, hi, count))
     starts = (np.arange(count) * (np.sqrt(5) - 1) / 2 % 1 * columns).astype(int)
     return ((np.arange(columns) - starts[:, None]) % columns < lengths[:, None]).view(np.uint8)
 

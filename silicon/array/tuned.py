@@ -123,10 +123,14 @@ class Tuned:
         drive = Drive(*(value.reshape(tiles, cycles, *value.shape[3:]) for value in drive))
         sums = (vectors, circuit.schedule.conversions, LANES)
         work = kernel.Work(
-            *(_aligned((4 * SECTION, LANES), dtype) for dtype in (np.uint8, np.int16)),
-            *(_aligned((cycles, LANES), dtype) for dtype in (np.uint16, np.uint16, np.int32, np.float32)),
-            _aligned(sums, np.int32),
-            _aligned((LANES,), np.int64),
+            count_table=_aligned((4 * SECTION, LANES), np.uint8),
+            deviation_table=_aligned((4 * SECTION, LANES), np.int16),
+            counts=_aligned((cycles, LANES), np.uint16),
+            early=_aligned((cycles, LANES), np.uint16),
+            deviations=_aligned((cycles, LANES), np.int32),
+            charges=_aligned((cycles, LANES), np.float32),
+            sums=_aligned(sums, np.int32),
+            lanes=_aligned((LANES,), np.int64),
         )
         work.sums.fill(0)
         out = kernel.Outputs(
