@@ -51,7 +51,7 @@ def test_random_cores(need, design, lanes, output, reloadable, logic_bits, scale
         ("Laplacian, L1", "votes", (60, 5), {"lanes": 4}, (5, [1], 1, 4)),
         ("Polynomial", "votes", (150, 3), {"lanes": 9}, (1, [3], 3, 1)),
         ("Sigmoid", "value", (150, 5), {"lanes": 8}, (5, [1], 2, 4)),
-        ("ChiSquare", "argmax", (40, 7), {"lanes": 4}, (2, [4], 1, 1)),
+        ("ChiSquare, conditional", "argmax", (9, 7), {"lanes": 4}, (2, [4], 1, 1)),
         ("Bayesian", "logistic", (90, 5), {"lanes": 3, "reloadable": True}, (5, [1], 1, 3)),
         ("Columns", "value", (40, 6), {"lanes": 4}, None),
         ("HistogramIntersection", "value", (51, 5), {"lanes": 8, "output": "kernel"}, (5, [1], 2, 4)),

@@ -72,6 +72,15 @@ def test_another_map_of_the_same_reduction_fits(need, folder):
     assert verify(folder, X, "icarus", reload=other).passed
 
 
+def test_a_smaller_model_takes_fewer_cycles(need, tmp_path):
+    need("iverilog")
+    large, _ = random_machine("Gaussian", "sign", {}, n_support=60)
+    small, X = random_machine("Gaussian", "sign", {}, n_support=35)
+    core = generate(large, tmp_path, lanes=1, reloadable=True)
+    result = verify(core, X[:3], "icarus", reload=small)
+    assert result.passed and (core.cycles_per_vector, result.cycles_per_vector) == (60 * 4, 35 * 4)
+
+
 def test_a_fixed_core_cannot_be_reloaded(tmp_path):
     fixed, _ = random_machine("Linear", "sign", {})
     with pytest.raises(ValueError, match="not reloadable"):
