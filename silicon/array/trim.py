@@ -1,7 +1,7 @@
 """Per-die calibration of row gain and offset. It sees only what a tester would: patterns in, codes out."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -24,14 +24,24 @@ def measure_lines(circuit: Circuit) -> tuple[np.ndarray, np.ndarray]:
     lo, hi = circuit.ranges.lo.min(axis=1, keepdims=True), circuit.ranges.hi.max(axis=1, keepdims=True)
     schedule = Schedule.of(InputKeys(), chip.adc, 1)
     tester = Tuned(dataclasses.replace(circuit, weights=ones, schedule=schedule, ranges=AdcRanges(lo, hi)))
+    ends = np.clip([lo.min(), hi.max()], 0, chip.array.columns)
+    patterns = _patterns(chip.trim.patterns, chip.array.columns, *ends)
+    lo, hi, step = lo[:, 0], hi[:, 0], (hi - lo)[:, 0] / (2**chip.adc.bits - 1)
 
-    def read(patterns: np.ndarray, first: int) -> np.ndarray:
-        return tester.codes(np.tile(patterns, circuit.tiles), first, TRIM_STREAM)[..., 0]
+    def readings() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        size = max(2**21 // (circuit.lines * circuit.tiles), 1)
+        for first in range(0, len(patterns), size):
+            some = patterns[first : first + size]
+            codes = tester.codes(np.tile(some, circuit.tiles), first, TRIM_STREAM)[..., 0]
+            yield some.sum(axis=1, dtype=float), lo + step * codes
 
-    patterns = _patterns(
-        chip.trim.patterns, chip.array.columns, *np.clip([lo.min(), hi.max()], 0, chip.array.columns)
-    )
-    return fit_lines(read, patterns, lo[:, 0], hi[:, 0], 2**chip.adc.bits - 1, circuit.lines * circuit.tiles)
+    # Weights that fade towards the range's ends keep clipping and the ADC's staircase from tilting the fit.
+    # They must not depend on a reading's own error either, so the second fit takes them from the first.
+    def fade(charge: np.ndarray) -> np.ndarray:
+        return np.maximum((charge - lo) * (np.minimum(hi, chip.array.columns) - charge), 0) ** 1.5
+
+    gain, offset = _fit_lines(((k, y, fade(y)) for k, y in readings()), step)
+    return _fit_lines(((k, y, fade(np.multiply.outer(k, gain) + offset)) for k, y in readings()), step)
 
 
 def _patterns(count: int, columns: int, lo: float, hi: float) -> np.ndarray:
@@ -41,26 +51,19 @@ def _patterns(count: int, columns: int, lo: float, hi: float) -> np.ndarray:
     return ((np.arange(columns) - starts[:, None]) % columns < lengths[:, None]).view(np.uint8)
 
 
-def fit_lines(
-    read: Callable[[np.ndarray, int], np.ndarray],
-    patterns: np.ndarray,
-    lo: np.ndarray,
-    hi: np.ndarray,
-    top: int,
-    lines: int,
+def _fit_lines(
+    batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]], step: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Least squares of each line's readings on the charges that it should hold, leaving out the end codes."""
-    sums, size = np.zeros(1), max(2**21 // lines, 1)
-    for first in range(0, len(patterns), size):
-        codes = read(patterns[first : first + size], first)
-        k = patterns[first : first + size].sum(axis=1, dtype=float)
-        usable = (codes > 0) & (codes < top)
-        reading = (lo + codes * (hi - lo) / top) * usable
+    """Weighted least squares of y = gain · k + offset for each line, from batches of (k, y, weights)."""
+    sums = np.zeros(1)
+    for k, y, weights in batches:
         powers = k ** np.arange(3)[:, None]
-        sums = sums + np.concatenate([np.tensordot(powers, usable, 1), np.tensordot(powers[:2], reading, 1)])
-    n, k, kk, y, ky = sums
-    spread = n * kk - k * k
-    # A line that shows too little of its range, or no sensible gain, cannot be trimmed and is left alone.
-    gain = (n * ky - k * y) / np.maximum(spread, 1)
-    sound = (spread > (n * (hi - lo) / top) ** 2) & (gain > 0.1)
-    return np.where(sound, gain, 1.0), np.where(sound, (y - gain * k) / np.maximum(n, 1), 0.0)
+        sums = sums + np.concatenate(
+            [np.tensordot(powers, weights, 1), np.tensordot(powers[:2], weights * y, 1)]
+        )
+    k, kk, y, ky = sums[1:] / np.maximum(sums[0], 1e-30)
+    variance = kk - k * k
+    gain = (ky - k * y) / np.maximum(variance, 1e-30)
+    # A line that shows too few codes, or no sensible gain, cannot be trimmed and is left alone.
+    sound = (variance > step**2) & (gain > 0.1)
+    return np.where(sound, gain, 1.0), np.where(sound, y - gain * k, 0.0)

@@ -36,7 +36,7 @@ def test_trimming_removes_row_gain_and_offset(design):
 
 
 def test_trimming_finds_known_gains_through_the_dies_own_noise():
-    gains, offsets = rng.normal(1, 0.1, 128), rng.normal(0, 2, 128)
+    gains, offsets = np.random.default_rng(1).normal([1, 0], [0.1, 2], (128, 2)).T
     known = IDEAL.replace(
         {"measured.row_gains": gains, "measured.row_offsets": offsets, "noise.read_sigma": 2}
     )
@@ -44,9 +44,20 @@ def test_trimming_finds_known_gains_through_the_dies_own_noise():
     for patterns in 64, 1024:
         gain, offset = known.replace({"trim.patterns": patterns}).fabricate().program(W[:32, :256], 4, 4).trim
         errors.append(np.std(gain.ravel() - gains))
-        # A line fitted to n points with noise σ and spread s has a slope error of σ / (s √n).
-        assert errors[-1] == pytest.approx(2 / (256 / np.sqrt(12) * np.sqrt(patterns)), rel=0.3)
+        # A line fitted with weights w to points u has a slope error of σ √(Σ w² u²) / Σ w u².
+        u = np.linspace(-128, 128, patterns)
+        w = (128**2 - u**2) ** 1.5
+        assert errors[-1] == pytest.approx(2 * np.linalg.norm(w * u) / (w @ u**2), rel=0.25)
     assert offset.ravel() == pytest.approx(offsets, abs=0.6)
+
+
+@pytest.mark.parametrize(("bits", "ends", "noise"), [(3, (0, 60), 0), (4, (40, 90), 2)])
+def test_a_coarse_adc_does_not_bias_the_trim(bits, ends, noise):
+    coarse = {"adc.bits": bits, "adc.range": ends, "noise.read_sigma": noise, "trim.patterns": 256}
+    gains = np.linspace(0.9, 1.1, 128)
+    gain, offset = IDEAL.replace(coarse | {"measured.row_gains": gains}).fabricate().program(W, 4, 4).trim
+    assert gain.mean() == pytest.approx(gains.mean(), abs=0.003)
+    assert offset.mean() == pytest.approx(0, abs=0.15)
 
 
 def test_trimming_leaves_a_perfect_die_exact():
