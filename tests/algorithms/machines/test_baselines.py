@@ -1,9 +1,11 @@
 """Test scores on public data, against those that scikit-learn reaches with the same parameters."""
 
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.algorithms import SVC, SVR, GiniSVM
+from kernsil.algorithms import FDKM, SVC, SVR, GiniSVM
 from kernsil.sim.data import read_data
 from sklearn import svm
 from sklearn.pipeline import make_pipeline
@@ -57,3 +59,14 @@ def test_cpusmall(data_dir):
     assert score(model, *table(data_dir, "cpusmall"), np.arange(8192) % 4 != 3) == pytest.approx(
         95.78, abs=0.3
     )
+
+
+def test_forward_decoding_helps_on_a_little_speech(data_dir, pytestconfig):
+    frames = runpy.run_path(pytestconfig.rootpath / "benchmarks" / "fdkm_arctic.py")["frames"]
+    data = dict(np.load(data_dir / "arctic" / "arctic.npz"))
+    (X, y, lengths), (X_test, y_test, test_lengths) = frames(data, range(20)), frames(data, range(80, 110))
+    X, X_test = X / X.std(axis=0), X_test / X.std(axis=0)
+    static = GiniSVM().fit(X, y).score(X_test, y_test)
+    gaps = np.where(np.random.default_rng(0).random(len(y)) < 0.2, None, y)
+    assert FDKM().fit(X, y, lengths).score(X_test, y_test, test_lengths) >= static + 0.01
+    assert FDKM().fit(X, gaps, lengths).score(X_test, y_test, test_lengths) > static
