@@ -111,7 +111,7 @@ def export(
 
     from ..algorithms import write_libsvm
     from ..algorithms.interchange.text import naming
-    from ..silicon import FixedMachine
+    from ..silicon.fixed.machine import FixedMachine
     from .inputs import any_model
 
     if isinstance(source := any_model(model, range_file, None, {}), FixedMachine):

@@ -60,7 +60,7 @@ def sweep(
         if len(failed) == len(points):
             raise ValueError(f"{study}: {problem}")
         note(f"warning: {problem}")
-    shown = points[[*grid_keys(table), "mean", "worst", "yield", "energy_pj", "area_mm2"]]
+    shown = points.filter([*grid_keys(table), "mean", "worst", "yield", "energy_pj", "area_mm2"])
     text = shown.to_string(index=False, max_rows=60, na_rep="-", float_format=lambda x: f"{x:.5g}")
     found = {"folder": folder, "failed": len(failed), "points": points.to_dict("records")}
     report(as_json, found, text, f"Wrote {folder}: {len(points)} points")

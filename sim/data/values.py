@@ -32,7 +32,7 @@ def dataset_of(table: Table, layout: Layout, wanted: Wanted) -> Dataset:
 
     words = table.cells[:, label]
     values = floats(words, decimal, grouped=grouped)
-    misread = [row for row in np.flatnonzero(np.isnan(values)) if is_number(words[row])]
+    misread = [int(row) for row in np.flatnonzero(np.isnan(values)) if is_number(words[row])]
     if misread and all(map(is_number, words)):
         _refuse(table, misread[0], label, decimal)
     y = labels_of(words, values, wanted, lambda row: table.place(row, label))
