@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...algorithms.files import StrPath
 from ...algorithms.progress import track
-from ...silicon.cost import cost
+from ...silicon.costs import model_cost
 from .analytic import predict_accuracy
 from .executors import Failure
 from .grids import Settings, points_of, setting_columns
@@ -108,7 +108,7 @@ class Candidates:
     def _priced(self, settings: Settings) -> _Design:
         try:
             chip, fixed = self.study.chip_at(settings), self.study.fixed_at(settings)
-            priced = cost(fixed, chip, self.study.task.X)
+            priced = model_cost(fixed, chip, self.study.task.X)
         except ValueError as error:
             return _Design(settings, {}, error=Failure.of(error))
         figures = {

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...algorithms.files import StrPath
+from ...algorithms.readouts import Forward
 from ...silicon.array.chip import Chip
-from ...silicon.cost import Cost, cost
+from ...silicon.costs import Cost, model_cost
 from ...silicon.fixed.machine import FixedMachine
 from .candidates import Candidates, default_space
 from .executors import check_executor
@@ -18,7 +19,7 @@ from .printing import Printed, aligned
 from .recovery import noise_aware
 from .simulation import Simulation, simulate_lot
 from .study import Study
-from .task import Task, formatted, raw_features
+from .task import Task, formatted
 from .yields import reaches
 
 OBJECTIVES = {"energy": "energy_pj", "area": "area_mm2"}
@@ -101,7 +102,7 @@ def search(
     y: Any,
     *,
     calibrate: Any,
-    test: tuple[Any, Any] | None = None,
+    test: tuple[Any, ...] | None = None,
     chip: ChipLike = "typical",
     objective: str = "energy",
     max_loss: float = 0.01,
@@ -110,6 +111,7 @@ def search(
     dies: int = 20,
     seed: int = 0,
     metric: str | None = None,
+    lengths: Any = None,
     out: StrPath | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -128,11 +130,12 @@ def search(
         raise ValueError(f"min_yield is a share above 0 and up to 1, such as 0.9, not {min_yield}")
     check_executor(jobs, scheduler)
     model = model.source if isinstance(model, FixedMachine) else model
-    study = Study.of(model, X, y, calibrate=calibrate, chip=chip, dies=dies, seed=seed, metric=metric)
+    shared = {"dies": dies, "seed": seed, "metric": metric, "lengths": lengths}
+    study = Study.of(model, X, y, calibrate=calibrate, chip=chip, **shared)
     if test is None:
         study, held_out = _split(study)
     else:
-        held_out = Task.of(study.source, raw_features(study.source, test[0], "`test`"), test[1], metric)
+        held_out = Task.of(study.source, test[0], test[1], metric, *test[2:])
 
     points = default_space(study) if space is None else points_of(space)
     candidates = Candidates(
@@ -160,6 +163,8 @@ def search(
 
 def _split(study: Study) -> tuple[Study, Task]:
     task = study.task
+    if isinstance(study.source.readout, Forward):
+        raise ValueError("frames cannot be kept back one by one: give test=(X, y, lengths)")
     if len(task.X) < 6:
         raise ValueError(f"{len(task.X)} rows are too few to choose on some and confirm on others")
     held = np.arange(len(task.X)) % 3 == 2
@@ -174,4 +179,4 @@ def _baseline(study: Study) -> Cost:
         "input.modulation_bits": 0,
         "measured.adc_thresholds": (),
     }
-    return cost(study.fixed_at({"bits": 8}), study.chip.replace(plain), study.task.X)
+    return model_cost(study.fixed_at({"bits": 8}), study.chip.replace(plain), study.task.X)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...algorithms.progress import track
 from ...silicon.array.chip import Chip
-from ...silicon.cost import Cost, cost
+from ...silicon.costs import Cost, model_cost
 from ...silicon.fixed.machine import FixedMachine
 from . import recovery
 from .lots import ChipLike, Lot, checked_dies
@@ -155,7 +155,7 @@ def simulate_lot(
         threshold=threshold,
         saturated_inputs=float(fixed.encoder.saturated(fixed.source.inputs(task.X)).mean()),
         table=pd.DataFrame(rows, columns=["die", "score", *_PER_DIE]),
-        cost=cost(fixed, lot.chip, task.X),
+        cost=model_cost(fixed, lot.chip, task.X),
     )
 
 

@@ -76,7 +76,7 @@ class Cost:
         return "\n".join(lines)
 
 
-def cost(fixed: FixedMachine, chip: Chip, X: Any) -> Cost:
+def model_cost(fixed: FixedMachine, chip: Chip, X: Any) -> Cost:
     """The cost of `fixed` on `chip`, from input codes to scores. X holds typical raw inputs."""
     codes, matrices = fixed.encode(X), []
     for reduction in fixed.reductions:

@@ -1,0 +1,50 @@
+"""The float reference: kernel machines, and the Expansion that each of them becomes.
+
+Kernels are in `kernels`, and their explicit feature maps in `maps`.
+"""
+
+from .expansion import Expansion
+from .interchange.libsvm_read import read_libsvm
+from .interchange.libsvm_write import write_libsvm
+from .machines.bounds import finite_class_bound, generalization_bounds, vc_bound
+from .machines.fdkm import FDKM
+from .machines.gaussian_process import GaussianProcess
+from .machines.incremental import IncrementalSVC
+from .machines.probability import GiniSVM, KernelLogisticRegression
+from .machines.ridge import KernelRidge
+from .machines.svc import SVC
+from .machines.svr import SVR
+from .mkl import MKL, DeepMKL
+from .sparse.reduce import sparsify
+from .speech import mfcc
+from .unsupervised.cca import CCA, KernelCCA
+from .unsupervised.pca import KernelPCA
+from .unsupervised.retrieval import precision_recall
+from .unsupervised.shapes import match_points, shape_descriptors
+
+__all__ = [
+    "CCA",
+    "FDKM",
+    "MKL",
+    "SVC",
+    "SVR",
+    "DeepMKL",
+    "Expansion",
+    "GaussianProcess",
+    "GiniSVM",
+    "IncrementalSVC",
+    "KernelCCA",
+    "KernelLogisticRegression",
+    "KernelPCA",
+    "KernelRidge",
+    "finite_class_bound",
+    "generalization_bounds",
+    "match_points",
+    "mfcc",
+    "precision_recall",
+    "read_libsvm",
+    "shape_descriptors",
+    "sparsify",
+    "vc_bound",
+    "write_libsvm",
+]

@@ -1,0 +1,36 @@
+"""Experiments: data files, dies by Monte Carlo, sweeps and searches, verification and synthesis.
+
+Plots and the report are in `plots`, which alone imports matplotlib.
+"""
+
+from .cosimulation import cosimulate
+from .data import read_data, read_model
+from .studies.analytic import predict_accuracy
+from .studies.budget import error_budget
+from .studies.recovery import noise_aware, refit
+from .studies.search import search
+from .studies.simulation import simulate
+from .studies.study_file import run_study
+from .studies.sweep import sweep
+from .studies.tables import read_results, summarize
+from .synthesis import estimate, synthesize
+from .verification import verify
+
+__all__ = [
+    "cosimulate",
+    "error_budget",
+    "estimate",
+    "noise_aware",
+    "predict_accuracy",
+    "read_data",
+    "read_model",
+    "read_results",
+    "refit",
+    "run_study",
+    "search",
+    "simulate",
+    "summarize",
+    "sweep",
+    "synthesize",
+    "verify",
+]
