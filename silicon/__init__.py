@@ -2,7 +2,7 @@
 
 from .array.chip import Chip
 from .array.die import Die
-from .costs import cost, matrix_cost
+from .costs import matrix_cost, model_cost
 from .fixed.certify import certify
 from .fixed.machine import FixedMachine
 from .fixed.narrowest import narrowest
@@ -14,8 +14,8 @@ __all__ = [
     "FixedMachine",
     "QuantizationWarning",
     "certify",
-    "cost",
     "matrix_cost",
+    "model_cost",
     "narrowest",
     "quantize",
 ]
