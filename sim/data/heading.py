@@ -26,12 +26,18 @@ def table_of(rows: Iterable[Row], layout: Layout, *, ragged: bool = False, semic
         warnings.warn(f"the table starts in row {sample[0][0]}, below the title {title[:40]!r}", stacklevel=2)
 
     width = max(_extent(sample[0][1]), commonest(_extent(cells) for _, cells in sample))
+    padded = all(len(cells) > width for _, cells in sample)
     sample = list(_even(sample, width, ragged))
     first, below = sample[0][1], [cells for _, cells in sample[1:]]
     names = None
     if _has_header(sample[0][0], first, below) if layout.header is None else layout.header:
         sample = sample[1:]
         names = tuple(normal(name) for name in (first[0].removeprefix("# "), *first[1:]))
+    elif padded and layout.label is None:  # an empty label column would look the same
+        warnings.warn(
+            f"every row ends in empty cells, so column {width} counts as the last; --label settles the label",
+            stacklevel=2,
+        )
     return Table.of(chain(sample, _even(rows, width, ragged)), width, names, semicolons=semicolons)
 
 

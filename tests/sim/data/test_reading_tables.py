@@ -268,3 +268,8 @@ def test_any_text_is_read_or_refused_by_file_name(tmp_path_factory, parts, draw)
         assert str(error).startswith(f"{path}: ")
     else:
         assert np.isfinite(data.X).all() and len(data.X) == len(data.y) > 0
+
+
+def test_an_empty_last_column_without_a_header_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="column 3 counts as the last"):
+        assert read("1,2,3,\n4,5,6,\n").y.tolist() == [3, 6]
