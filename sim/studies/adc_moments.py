@@ -19,21 +19,21 @@ def adc_table(
     charges: np.ndarray,
     lo: float,
     hi: float,
-    cell_variance: np.ndarray,
-    overlap: float,
+    cells_static: np.ndarray,
+    cells_fresh: np.ndarray,
 ) -> np.ndarray:
     """The reading of a line whose mean charge is each of `charges`: shape (charges, 4).
 
-    A reading is split into the part that follows the analog error linearly and a rest that is uncorrelated with
-    it. Cells add `cell_variance`, of which two input planes have the share `overlap` in common.
+    A reading is split into the part that follows the analog error linearly and a rest that is uncorrelated
+    with it. Cells add one variance that all input planes have in common, and one that is fresh in each.
     """
     mismatch, adc, top = chip.mismatch, chip.adc, 2**chip.adc.bits - 1
     step = (hi - lo) / top
     x = (charges - lo) / step
-    static = mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * charges) ** 2 + overlap * cell_variance
+    static = mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * charges) ** 2 + cells_static
     noise = chip.read_sigma**2 / schedule.integrate
     shared = (mismatch.row_offset_sigma**2 + noise) * chip.array.reference_row
-    fresh = noise + (1 - overlap) * cell_variance
+    fresh = noise + cells_fresh
 
     # An ADC's own errors displace its thresholds, much as an error of the charge would. In LSB:
     code = np.clip(x, 0, top)

@@ -46,7 +46,7 @@ class Prediction(Printed):
         lines = {
             "exact integers": formatted(self.fixed, self.metric),
             "mean over dies": formatted(self.expected, self.metric),
-            "score error": f"{self.score_error:.3g} RMS, {self.systematic:.0%} of its square the same on all dies",
+            "score error": f"{self.score_error:.3g} RMS, {self.systematic:.0%} of its square systematic",
         }
         return aligned(f"predicted {self.metric}", lines)
 
@@ -62,7 +62,7 @@ def predict_accuracy(
 ) -> Prediction:
     """Predict the mean over dies of what `simulate` measures: accuracy, or R² for a model that gives values.
 
-    Means and variances go from the row lines to the scores, which are then taken as Gaussian. That is done for
+    Means and variances go from the row lines to the scores, which are taken as Gaussian. That is done for
     `rows` rows of X, which include those nearest to a decision boundary.
     Each other row takes the errors of the one whose scores are most like its own.
     """
@@ -132,7 +132,7 @@ def _margins(fixed: FixedMachine, scores: np.ndarray) -> np.ndarray:
 
 
 def _score_moments(fixed: FixedMachine, kernel: KernelMoments) -> tuple[np.ndarray, np.ndarray]:
-    """The integer scores' means, and each row's covariance matrix, or its diagonal if there are many scores."""
+    """The integer scores' means, and each row's covariance, or its diagonal if there are many scores."""
     groups, coef, n = fixed.groups, fixed.coef.astype(float), len(kernel.mean)
     mean, full = groups.combine(kernel.mean, coef) + fixed.bias, fixed.n_scores <= MAX_CORRELATED_SCORES
     if full:

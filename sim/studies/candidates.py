@@ -73,7 +73,7 @@ class Candidates:
         self._check()
 
     def choice(self) -> Settings | None:
-        """The cheapest design that clears the threshold by its margin, or else the passing one nearest to that."""
+        """The cheapest design that clears the threshold by its margin, or else the nearest that passes."""
         passing = [d for d in self.by_price if d.simulated and reaches(d.hope, self.threshold)]
         best = max(passing, key=lambda d: min(d.hope - d.figures["margin"], self.threshold), default=None)
         return best and best.settings
@@ -119,7 +119,7 @@ class Candidates:
         return _Design(settings, figures)
 
     def _predict(self, design: _Design) -> None:
-        """Without a prediction, a design hopes for what exact integers score, or with recovery for float's."""
+        """Without a prediction, a design hopes for exact integers' score, or with recovery for float's."""
         study, task, settings = self.study, self.study.task, design.settings
         if settings.get("recovery", "none") != "none":
             design.hope = task.float_score

@@ -45,8 +45,8 @@ def check_executor(jobs: int | None, scheduler: str | None) -> None:
         local = False
     if not local:
         raise ValueError(
-            f"the scheduler {scheduler!r} is not on loopback, as tcp://127.0.0.1:8786 is. Dask trusts whatever "
-            "it is sent, so reach a remote one through a tunnel: ssh -L 8786:127.0.0.1:8786 HOST"
+            f"the scheduler {scheduler!r} is not on loopback, as tcp://127.0.0.1:8786 is. Dask trusts "
+            "whatever it is sent, so reach a remote one through a tunnel: ssh -L 8786:127.0.0.1:8786 HOST"
         )
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import islice, product
 from math import prod
 from typing import Any
 
@@ -15,7 +15,7 @@ MAX_POINTS = 10_000
 
 
 def points_of(grid: Grid) -> list[Settings]:
-    """Every combination of a grid's values, the last key running fastest. A list of grids gives their union."""
+    """Every combination of a grid's values, the last key fastest. A list of grids gives their union."""
     parts = grid if isinstance(grid, list | tuple) else [grid]
     if not all(isinstance(part, Mapping) for part in parts):
         raise ValueError(
@@ -48,7 +48,9 @@ def setting_columns(points: Sequence[Settings]) -> list[Settings]:
 def _values(key: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [values]
-    plain = [_plain(value) for value in values]
+    plain = [_plain(value) for value in islice(values, MAX_POINTS + 1)]
+    if len(plain) > MAX_POINTS:
+        raise ValueError(f"the grid gives more than {MAX_POINTS:,} values for {key}")
     if not plain:
         raise ValueError(f"the grid gives no values for {key}")
     return plain

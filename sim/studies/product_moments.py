@@ -42,9 +42,9 @@ class ProductErrors:
         bits = _bits(operands.weights, operands.weight_bits)
         self.stored = [np.ascontiguousarray(_packed(bits[..., t]).transpose(1, 2, 0)) for t in self.tiles]
         self.ones = [np.bitwise_count(words).sum(axis=1, dtype=np.float32) for words in self.stored]
-        overlap, share = self._overlap(operands.applied(typical)), np.count_nonzero(bits) / bits.size
+        overlaps, share = self._overlaps(operands.applied(typical)), np.count_nonzero(bits) / bits.size
         self.tables = {
-            w: self._tables(ranges, w, overlap, share) for w in {t.stop - t.start for t in self.tiles}
+            w: self._tables(ranges, w, overlaps, share) for w in {t.stop - t.start for t in self.tiles}
         }
 
     def __call__(self, V: np.ndarray) -> ProductMoments:
@@ -68,7 +68,7 @@ class ProductErrors:
         return ProductMoments(*sums)
 
     def _planes(self, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Bits (vectors, conversions, parts, width), whose parts in these shares are a conversion's mean input."""
+        """Bits (vectors, conversions, parts, width), and each part's share in a conversion's mean input."""
         if (planes := self.schedule.planes_per_conversion) == 1:
             return self.schedule.slice(applied)[:, :, None], np.ones(1, np.float32)
         bits = self.operands.input_bits
@@ -95,20 +95,19 @@ class ProductErrors:
             form[..., 2] += (chip.line.feedthrough + chip.leakage / 2) * active
         return form / (1 + chip.line.compression * active[..., None])
 
-    def _overlap(self, applied: np.ndarray) -> float:
-        """The correlation between two conversions' cell errors, which come from the cells that both drive."""
+    def _overlaps(self, applied: np.ndarray) -> tuple[float, float]:
+        """How much of the error from cell mismatch, and from stuck cells, two conversions share."""
         if self.schedule.conversions == 1:
-            return 1.0
-        planes, weights = self.schedule.slice(applied), self.schedule.weights.astype(float)
-        alone = together = actual = 0.0
-        for driven in (planes, 1 - planes) if self.xor else (planes,):
-            counts = driven.sum(axis=2, dtype=float)
-            alone += np.sum(counts @ weights**2)
-            together += np.sum((np.sqrt(counts) @ weights) ** 2)
-            actual += np.sum(np.einsum("njd,j->nd", driven, weights) ** 2)
-        return float(np.clip((actual - alone) / (together - alone), 0, 1)) if together > alone else 0.0
+            return 1.0, 1.0
+        planes, weights = self.schedule.slice(applied).astype(np.int8), self.schedule.weights.astype(float)
+        if not self.xor:
+            return (overlap := _correlation(planes, weights)), overlap
+        # Either cell of a pair may be the driven one, and a stuck pair errs either way, as its input has it.
+        return _correlation(np.vstack([planes, 1 - planes]), weights), _correlation(2 * planes - 1, weights)
 
-    def _tables(self, ranges: AdcRanges, width: int, overlap: float, stored_ones: float) -> _Tables:
+    def _tables(
+        self, ranges: AdcRanges, width: int, overlaps: tuple[float, float], stored_ones: float
+    ) -> _Tables:
         chip, mismatch = self.chip, self.chip.mismatch
         density = int(np.clip(self.schedule.planes_per_conversion, 8, 64))
         common = (chip.line.feedthrough + chip.leakage / 2) * width
@@ -120,11 +119,22 @@ class ProductErrors:
             stuck = (zero * stored_ones + one * (1 - stored_ones)) * width
         else:  # the cells that store zeros are taken to be driven as often as those that store ones
             stuck = zero * count + one * np.minimum(count * (1 / max(stored_ones, 1e-9) - 1), width - count)
-        cells = mismatch.cell_sigma**2 * count + stuck
+        cells = np.array(np.broadcast_arrays(mismatch.cell_sigma**2 * count, stuck))
+        kept = np.dot(overlaps, cells)
         ends = np.stack([ranges.lo, ranges.hi], axis=-1)
         distinct, which = np.unique(ends.reshape(-1, 2), axis=0, return_inverse=True)
-        entries = [adc_table(chip, self.schedule, charges, lo, hi, cells, overlap) for lo, hi in distinct]
+        entries = [
+            adc_table(chip, self.schedule, charges, lo, hi, kept, cells.sum(0) - kept) for lo, hi in distinct
+        ]
         return _Tables(np.array(entries, np.float32), which.reshape(ends.shape[:2]), float(start), density)
+
+
+def _correlation(drives: np.ndarray, weights: np.ndarray) -> float:
+    """The one correlation between planes that gives Σ_j weights[j] Σ_d drives[j, d] e_d its true variance."""
+    counts = np.abs(drives).sum(axis=2, dtype=float)
+    alone, together = np.sum(counts @ weights**2), np.sum((np.sqrt(counts) @ weights) ** 2)
+    actual = np.sum(np.einsum("njd,j->nd", drives, weights) ** 2)
+    return float(np.clip((actual - alone) / (together - alone), 0, 1)) if together > alone else 0.0
 
 
 def _bits(values: np.ndarray, count: int) -> np.ndarray:
@@ -158,8 +168,8 @@ def _add_lines(
 ) -> None:
     """Add one tile's recombined bias, variance and slope to `sums` (3, vectors, rows).
 
-    `stored` is (weight planes, words, rows). `forms` gives each conversion's mean charge, and its drift from the
-    error-free one. A line's static error adds up over its conversions before it is squared.
+    `stored` is (weight planes, words, rows). `forms` gives each conversion's mean charge, and its drift from
+    the error-free one. A line's static error adds up over its conversions before it is squared.
     """
     planes, words, rows = stored.shape
     entries, of_planes = tables.entries, tables.of_planes

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 @cache
 def versions() -> str:
-    """The libraries' versions. kernsil's comes with a digest of its source, which changes between releases."""
+    """The libraries' versions. kernsil's comes with a digest of its source, for changes within a release."""
     root = Path(__file__).parents[2]
     folders = ("algorithms", "silicon", "sim/studies")
     sources = [path.read_bytes() for folder in folders for path in sorted((root / folder).rglob("*.py"))]

@@ -20,7 +20,7 @@ _MAX_VALUES = 2**25
 
 
 def refit(deployment: Deployment, X: Any) -> Deployment:
-    """The same die, with coefficients that give the float scores from its own kernel values on training rows X.
+    """The same die, with coefficients that give the float scores from its kernel values on training rows X.
 
     Those values are read as a tester would read them, under noise that inference never meets again.
     """
@@ -30,7 +30,7 @@ def refit(deployment: Deployment, X: Any) -> Deployment:
 
 
 def noise_aware(fixed: FixedMachine, X: Any, *, chip: ChipLike) -> FixedMachine:
-    """`fixed`, with the coefficients of least expected score error over all dies of `chip`, on training rows X.
+    """`fixed`, with the coefficients of least mean score error over all dies of `chip`, on training rows X.
 
     No die is drawn: the expectation is the analytic one. It spreads weight over many support vectors, whose
     errors then average out, and it undoes the errors that all dies share.

@@ -29,8 +29,8 @@ OBJECTIVES = {"energy": "energy_pj", "area": "area_mm2"}
 class Search(Printed):
     """Every design considered, the one chosen, and how it did on fresh dies and held-out data.
 
-    In `candidates`, `score` is what `min_yield` of the dies reach on the validation data; it is NaN for a design
-    that was ruled out without simulation. If no design meets `threshold`, all from `best` on are None.
+    In `candidates`, `score` is what `min_yield` of the dies reach on the validation data; it is NaN for a
+    design ruled out without simulation. If no design meets `threshold`, all from `best` on are None.
     `baseline` is the cost of the whole model with 8-bit binary operands on an 8-bit ADC.
     """
 
@@ -81,8 +81,8 @@ class Search(Printed):
             [*columns[: columns.index("support_vectors") + 1], OBJECTIVES[self.objective], "score"]
         ]
         title = (
-            f"Pareto front of {self.objective} against the validation {self.metric} that {self.min_yield:.0%} of "
-            f"dies reach ({self.candidates['score'].count()} of {len(self.candidates)} designs simulated)"
+            f"Pareto front of {self.objective} against the validation {self.metric} that "
+            f"{self.min_yield:.0%} of dies reach ({self.candidates['score'].count()} of {len(self.candidates)} designs simulated)"
         )
         styles: Any = {"score": lambda score: formatted(score, self.metric), "energy_pj": "{:,.0f}".format}
         parts = [title, shown.to_string(index=False, formatters=styles), ""]
@@ -116,10 +116,10 @@ def search(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Search:
-    """Find the cheapest design in `space` on which `min_yield` of the dies lose at most `max_loss` against float.
+    """The cheapest design in `space` of which `min_yield` of the dies lose at most `max_loss` against float.
 
     X and y are validation data, which the model was not trained on, and `calibrate` holds training rows. The
-    choice is confirmed on lot `seed` + 1 and on `test`, without which every third row of X is kept back for it.
+    choice is confirmed on lot `seed` + 1 and on `test`, without which every third row of X is kept back.
     `space` is a grid as for `sweep`, by default over bits, ADC bits, input coding and support vectors.
     """
     if objective not in OBJECTIVES:

@@ -53,11 +53,11 @@ def sweep(
 ) -> pd.DataFrame:
     """Simulate every point of `grid` on the same dies. The table has a row for each point and die.
 
-    A grid maps keys to values: any chip key, `chip`, `quantize`'s widths, `n_support` (a budget for `sparsify`)
+    A grid maps keys to values: any chip key, `chip`, `quantize`'s widths, `n_support` (`sparsify`'s budget)
     and `recovery`. `chip` takes presets, paths and the names in `chips`. `calibrate` holds training rows.
 
     A point that fails is one row, with the cause in `error`.
-    With `out`, points are saved in that folder as they finish, and a later call reuses those that still apply.
+    With `out`, points are saved in that folder as they finish, and a later call reuses those that apply.
     """
     points = points_of(grid)
     check_executor(jobs, scheduler)
@@ -66,13 +66,13 @@ def sweep(
     if out is not None:
         _check_folder(Path(out))
     table = run_points(study, points, out, jobs, scheduler)
+    if all(table["error"]):
+        raise ValueError(f"every point failed; the first: {table['error'][0]}")
     if out is not None:
         record = {"format": FORMAT, "version": VERSION, "inputs": study.name, "versions": versions()}
         record |= {"dies": study.dies, "seed": study.seed, "metric": study.task.metric}
         _write_json(Path(out) / "study.json", record | {"chip": study.chip.settings(), "points": points})
         write_csv(table, Path(out) / RESULTS)
-    if all(table["error"]):
-        raise ValueError(f"every point failed; the first: {table['error'][0]}")
     return table
 
 

@@ -46,7 +46,8 @@ def csv_text(table: pd.DataFrame) -> str:
     """A table as CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     safe = table.replace(_FORMULA, r"'\1", regex=True)
     safe.columns = table.columns.astype(str).str.replace(_FORMULA, r"'\1", regex=True)
-    return safe.to_csv(index=False, lineterminator="\n")
+    # Only with this terminator is text quoted that holds a lone carriage return.
+    return safe.to_csv(index=False, lineterminator="\r\n").replace("\r\n", "\n")
 
 
 def write_csv(table: pd.DataFrame, path: StrPath) -> None:

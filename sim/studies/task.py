@@ -40,7 +40,7 @@ class Task:
         return cls(X, y, metric, lengths, judge(model, metric, y, answers), predictions)
 
     def assess(self, fixed: FixedMachine, scores: np.ndarray) -> tuple[float, float]:
-        """The metric of integer scores, and the share of their decisions that are float's (NaN for values)."""
+        """The metric of integer scores, and the share of decisions that are float's (NaN for values)."""
         predictions = fixed.predictions_of(scores, self.lengths)
         answers = detection_scores(fixed.source, scores) if self.metric == "auc" else predictions
         agreement = np.nan if fixed.classes is None else np.mean(predictions == self.float_predictions)
