@@ -1,10 +1,11 @@
-"""Plots. Each takes an optional `ax`, and returns the matplotlib axes that it drew on."""
+"""Plots, and a report made of them. Each plot takes an optional `ax`, and returns its matplotlib axes."""
 
 from .converters import adc_inl, adc_transfer, partial_sums
 from .dies import budget_bars, yield_curve
 from .heat import heat_map
 from .models import coefficient_trajectories, decision_boundary, roc
 from .pareto import pareto_front
+from .report import write_report
 from .sweeps import accuracy_bands, yield_bands
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "pareto_front",
     "partial_sums",
     "roc",
+    "write_report",
     "yield_bands",
     "yield_curve",
 ]

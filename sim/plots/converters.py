@@ -64,7 +64,8 @@ def partial_sums(
     else:
         entries.append((widest, "ADC range"))
     ax.set(xlabel="charge on a row line (cells)", ylabel="share of conversions (%)")
-    legend(ax, entries, f"{100 * outside / counts.sum():.3g}% out of range")
+    share = np.format_float_positional(100 * outside / counts.sum(), 3, fractional=False, trim="-")
+    legend(ax, entries, f"{share}% out of range")
     return ax
 
 

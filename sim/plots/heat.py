@@ -58,14 +58,12 @@ def heat_map(
         }
         for column, row, number, error in zip(columns, rows, figures, points.rows["error"], strict=True):
             dark = np.isfinite(number) and image.norm(number) < 0.5
-            text = "failed" if error else _cell_text(number, share)
+            text = "failed" if error else _cell_text(100 * number if share else number, value)
             ax.text(column, row, text, color="white" if dark else INK, **centred)
     return ax
 
 
-def _cell_text(number: float, share: bool) -> str:
+def _cell_text(number: float, value: str) -> str:
     if np.isnan(number):
         return ""
-    if share:
-        return f"{100 * number:.1f}"
-    return f"{number:.0f}" if abs(number) >= 100 else f"{number:.3g}"
+    return f"{number:.0f}" if abs(number) >= 99.95 or value == "yield" else f"{number:#.3g}"

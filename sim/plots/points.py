@@ -22,6 +22,10 @@ class Points:
             )
         if table.empty:
             raise ValueError("the table has no rows")
+        if all(table["error"]):
+            raise ValueError(
+                f"every point failed, so there is nothing to show; the first: {table['error'].iloc[0]}"
+            )
         settings = table[["point", *grid_keys(table), "metric"]].drop_duplicates()
         if settings["point"].duplicated().any() or table.duplicated(["point", "die"]).any():
             raise ValueError("the table joins several studies: give each of their points a number of its own")

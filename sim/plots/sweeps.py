@@ -40,7 +40,8 @@ def accuracy_bands(table: pd.DataFrame, x: str, *, by: By = None, ax: Axes | Non
     ax = axes(ax)
     positions, joined = _x_axis(ax, points, x)
     entries = _bands(ax, points, by, positions, ("mean", "worst", "best"), joined=joined, filled=joined)
-    entries.append((spread(), "worst to best die"))
+    if table["die"].nunique() > 1:
+        entries.append((spread(), "worst to best die"))
     entries.append((ax.axhline(points.float_score, color=INK, linestyle="--", linewidth=1), "float"))
 
     exact = points.rows["fixed_score"].groupby(positions).agg(["min", "max"]).dropna()
@@ -95,9 +96,10 @@ def _x_axis(ax: Axes, points: Points, x: str) -> tuple[np.ndarray, bool]:
     numbers = np.array([])
     if column.dtype.kind in "iuf" and (column.notna().all() or x not in points.keys):
         numbers = np.unique(column.dropna())
-    crowded = len(numbers) > 2 and np.ptp(numbers) > 20 * np.median(np.diff(numbers[:3]))
-    if len(numbers) > 1 and (not crowded or numbers[0] > 0 or len(numbers) > 9):
-        if crowded and numbers[0] > 0 and numbers[-1] >= 10 * numbers[0]:
+    geometric = len(numbers) > 2 and 0 < 10 * numbers[0] <= numbers[-1]
+    geometric = geometric and _least_gap(np.log(numbers)) > _least_gap(numbers)
+    if geometric or len(numbers) > 9 or (len(numbers) > 1 and _least_gap(numbers) > 0.02):
+        if geometric:
             log_x(ax, numbers[0], numbers[-1])
         else:
             ax.xaxis.set_major_locator(
@@ -108,6 +110,11 @@ def _x_axis(ax: Axes, points: Points, x: str) -> tuple[np.ndarray, bool]:
     word_ticks(ax.xaxis, [value_text(value) for value in values])
     ax.set_xlim(-0.5, len(values) - 0.5)
     return points.places(x).astype(float), len(numbers) > 1
+
+
+def _least_gap(numbers: np.ndarray) -> float:
+    """The distance between the nearest two of these rising numbers, as a share of their span."""
+    return np.diff(numbers).min() / np.ptp(numbers)
 
 
 def _bands(
@@ -137,5 +144,6 @@ def _bands(
         ax.update_datalim(np.column_stack([np.tile(x, 2), np.append(low, high)]))
         look |= {"marker": MARKERS[number], "markersize": 5, "linestyle": "-" if joined else ""}
         entries.append((ax.plot(x, middle, label=literal(name), **look)[0], name or columns[0]))
+    ax.set_xmargin(0.05 if filled else 0.08)
     ax.autoscale_view()
     return entries
