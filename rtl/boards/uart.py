@@ -58,13 +58,9 @@ class SerialCore(wiring.Component):
     `inputs` are the widths of all the core's inputs. Those that the serial line has no use for are held low.
     """
 
-    clk: In(1)
-    rx: In(1)
-    tx: Out(1)
-
     def __init__(self, manifest: Mapping[str, Any], inputs: Mapping[str, int], divisor: int) -> None:
         self._manifest, self._inputs, self._divisor = manifest, inputs, divisor
-        super().__init__()
+        super().__init__({"clk": In(1), "rx": In(1), "tx": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         top, m = Module(), Module()

@@ -12,10 +12,10 @@ from ..verilog import template
 _SHOWN_TARGETS = ("ice40-up5k", "ecp5-25k", "ecp5-85k", "xc7a35t")
 _MAX_TEXT = 240
 _MEANINGS = {
-    "scores": "times its step (see the header) is the model's score",
+    "scores": "in the steps that the C header gives",
     "kernel_values": "k stands for {kernel_offset:.6g} + {kernel_step:.6g} k",
     "probabilities": "{one} stands for 1",
-    "class": "a number into the classes",
+    "class": "its place among the classes, from 0",
 }
 
 

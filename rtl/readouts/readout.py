@@ -56,7 +56,7 @@ class ReadoutPlan:
             return None
         row: Any = source.transition if isinstance(source, FixedForward) else source
         score = (-Signal(self.score)).shape() if self.n_classes == 2 else self.score
-        kind = LogisticPlan if isinstance(row, FixedLogistic) else GiniPlan
+        kind: Any = LogisticPlan if isinstance(row, FixedLogistic) else GiniPlan
         plan = kind(row, self.n_classes, score, reloadable=self.reloadable)
         return ForwardPlan(source, plan, self.n_scores) if isinstance(source, FixedForward) else plan
 

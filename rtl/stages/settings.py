@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from amaranth import Const, Module, Shape, Signal, Value
 from amaranth.lib.memory import Memory
@@ -92,7 +93,7 @@ def shape_for(values: Iterable[int]) -> Shape:
     return shape_of(Span(min(values), max(values)))
 
 
-def less(a: Value | int, b: Value | int) -> Value:
+def less(a: Any, b: Any) -> Value:
     """a < b, as a constant where their ranges settle it. Linters object to such comparisons."""
     a, b = Value.cast(a), Value.cast(b)
     left, right = (Span(v.value, v.value) if isinstance(v, Const) else span_of(v.shape()) for v in (a, b))

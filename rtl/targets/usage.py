@@ -28,7 +28,8 @@ class Estimate:
             memory_bits=sum(memory["depth"] * memory["width"] for memory in memories),
             dsps=sum(family.dsps(a, b) * count for a, b, count in multipliers) if target.dsps else 0,
             brams=sum(
-                family.brams(memory["depth"], memory["width"], memory["writable"]) for memory in memories
+                family.brams(memory["depth"], memory["varying_bits"], memory["writable"])
+                for memory in memories
             ),
         )
 

@@ -22,6 +22,14 @@ _RESOURCE_NAMES = {
 }
 _XILINX_LUTS = {"RAM32M": 4, "RAM64M": 4, "RAM32X1D": 2, "RAM64X1D": 2, "RAM128X1D": 4, "RAM256X1S": 4}
 
+# In place of `synth_ice40 -dsp`, which also packs registers and adders into the blocks. Given the sum of two
+# registered products, Yosys 0.70 packs one register into both blocks, and silently loses a product.
+_ICE40_DSPS = (
+    "opt -nodffe -nosdff; wreduce; techmap -map +/mul2dsp.v -map +/ice40/dsp_map.v -D DSP_NAME=$__MUL16X16 "
+    "-D DSP_A_MAXWIDTH=16 -D DSP_B_MAXWIDTH=16 -D DSP_A_MINWIDTH=2 -D DSP_B_MINWIDTH=2 -D DSP_Y_MINWIDTH=11; "
+    "chtype -set $mul t:$__soft_mul; "
+)
+
 
 class Counts(NamedTuple):
     luts: int
@@ -54,7 +62,8 @@ def map_to_cells(folder: Path, sources: Sequence[str], top: str, target: Target)
     """Synthesise, and count each type of cell."""
     synthesis = {
         ECP5: f"synth_ecp5 -top {top} -json {_NETLIST}",
-        ICE40: f"synth_ice40 -top {top} {'-dsp' * bool(target.dsps)} -json {_NETLIST}",
+        ICE40: f"synth_ice40 -top {top} -run :coarse; {_ICE40_DSPS * bool(target.dsps)}"
+        f"synth_ice40 -top {top} -run coarse: -json {_NETLIST}",
         XILINX7: f"synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -top {top}",
     }[target.family]
     reads = [

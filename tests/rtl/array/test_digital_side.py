@@ -3,6 +3,8 @@
 import subprocess
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from kernsil.algorithms import FDKM, SVC, SVR, GiniSVM, kernels
 from kernsil.rtl import generate_digital_side
 from kernsil.silicon import Chip, quantize
@@ -10,6 +12,7 @@ from kernsil.silicon.array.array import Array
 from kernsil.sim import cosimulate
 from sklearn.datasets import load_iris, load_wine
 from sklearn.preprocessing import minmax_scale
+from zoo import designs, random_machine
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*:kernsil.silicon.fixed.quantize.QuantizationWarning")
 
@@ -111,3 +114,11 @@ def test_the_folder_passes_lint_and_its_own_testbench(tmp_path, need):
 def test_what_is_no_deployment_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"made from die\.deploy"):
         generate_digital_side(quantize(SVC().fit(X, Y), X), tmp_path, X)
+
+
+@settings(max_examples=6)
+@given(designs(most_bits=4), st.sampled_from(list(CHIPS)))
+def test_random_machines_on_random_chips(design, chip):
+    fixed, rows = random_machine(**design)
+    die = Chip.load("typical").replace(NOISY | CHIPS[chip] | {"array.columns": 32}).fabricate(seed=1)
+    assert cosimulate(die.deploy(fixed, rows), rows[11:14], "icarus")
