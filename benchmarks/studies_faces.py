@@ -10,7 +10,7 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 from kernsil.silicon import Chip, quantize
-from kernsil.sim import noise_aware, refit, simulate
+from kernsil.sim import error_budget, noise_aware, refit, simulate
 from sklearn.metrics import roc_auc_score, roc_curve
 from studies_data import DATA, trained
 
@@ -38,6 +38,9 @@ machines = {
     "Kerneltron, die 0": die,
     "die 0, noise-aware": chip.fabricate().deploy(noise_aware(fixed, X, chip=chip)),
     "die 0, refitted": refit(die, X),
+    "and a calibrated range": refit(
+        chip.replace({"adc.range": "calibrated"}).fabricate().deploy(fixed, X), X
+    ),
 }
 print(f"{model.n_support} support vectors; {np.sum(y_test == 1)} faces among {len(y_test)} test images")
 figure, axes = plt.subplots(figsize=(6.4, 4.4), layout="constrained")
@@ -46,11 +49,12 @@ for name, machine in machines.items():
     alarms, found, _ = roc_curve(y_test, scores)
     auc = roc_auc_score(y_test, scores)
     print(
-        f"  {name:<20} AUC {auc:.4f}; {np.interp(0.01, alarms, found):.1%} found at 1% false alarms",
+        f"  {name:<23} AUC {auc:.4f}; {np.interp(0.01, alarms, found):.1%} found at 1% false alarms",
         flush=True,
     )
     axes.plot(100 * alarms, 100 * found, label=f"{name} (AUC {auc:.3f})")
 axes.set(xscale="log", xlim=(0.01, 100), ylim=(0, 100), xlabel="false alarms (%)", ylabel="faces found (%)")
 axes.legend(loc="upper left")
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "faces_roc.png", dpi=120)
-print(simulate(fixed, X_test, y_test, chip=chip, dies=5, metric="auc"))
+print(simulate(fixed, X_test, y_test, chip=chip, dies=3, metric="auc"))
+print(error_budget(fixed, X_test[::100], chip=chip, dies=2))

@@ -53,7 +53,8 @@ class Cost:
 
     @property
     def headline(self) -> str:
-        return f"{_energy(self.energy_pj)} a vector, {self.area_mm2:.3g} mm², {self.vectors_per_s:,.0f} vectors/s"
+        rate = f"{self.vectors_per_s:,.0f} vectors/s"
+        return f"{_energy(self.energy_pj)} a vector, {self.area_mm2:.3g} mm², {rate}"
 
     def as_dict(self) -> dict[str, float]:
         """Every figure under a name that carries its unit."""
@@ -96,7 +97,7 @@ def matrix_cost(
 
 
 class _Matrix(NamedTuple):
-    """The events of one vector in the arrays that hold one matrix, and the logic that recombines its codes."""
+    """One vector's events in the arrays that hold one matrix, and in the logic that recombines codes."""
 
     arrays: int
     cycles: int
@@ -158,7 +159,7 @@ def _count(chip: Chip, operands: Operands, V: np.ndarray) -> _Matrix:
 
 
 def _adc_events(chip: Chip, modulator_cycles: int) -> tuple[int, int]:
-    """The comparator decisions and unit capacitors charged in one conversion. An ideal ADC is priced as SAR."""
+    """The comparator decisions and unit capacitors charged in a conversion. An ideal ADC counts as SAR."""
     bits = chip.adc.bits
     if chip.adc.type == "delta_sigma":
         return modulator_cycles, 2 * modulator_cycles

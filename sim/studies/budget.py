@@ -1,12 +1,14 @@
 """The error budget: how much of the score error each of a chip's errors causes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...algorithms.progress import track
+from ...silicon.array.chip import Chip
+from ...silicon.array.deployed import Deployment
 from ...silicon.fixed.machine import FixedMachine
 from .lots import ChipLike, Lot, checked_dies
 from .printing import Printed, aligned
@@ -68,12 +70,13 @@ def error_budget(
     dies = checked_dies(dies)
     lot = Lot.of(fixed, chip, calibrate, seed)
     X = raw_features(fixed.source, X, "the test data")
-    switches = lot.chip.error_sources()
+    sources, whole = list(lot.chip.error_sources()), next(lot.deployments(1))
 
     def scores(*off: str) -> np.ndarray:
-        settings = {key: value for source in off for key, value in switches[source].items()}
-        variant = replace(lot, chip=lot.chip.replace(settings))
-        return np.array([deployment.scores(X) for deployment in variant.deployments(dies)])
+        variant = _without(lot.chip, off)
+        return np.array(
+            [Deployment(variant.fabricate(seed, n), fixed, like=whole).scores(X) for n in range(dies)]
+        )
 
     def rms(values: np.ndarray, reference: np.ndarray) -> float:
         return float(np.sqrt(np.mean(((values - reference) * fixed.score_step) ** 2)))
@@ -85,8 +88,8 @@ def error_budget(
         return float(np.mean([fixed.decisions_of(a) != fixed.decisions_of(b) for a, b in pairs]))
 
     exact, rows = fixed.scores(X), []
-    for source in track(list(switches), "Measuring each error"):
-        others = [other for other in switches if other != source]
+    for source in track(sources, "Measuring each error"):
+        others = [other for other in sources if other != source]
         if source == ADC_MISMATCH:
             others.remove(QUANTISATION)
         alone, reference = scores(*others), scores(*others, source) if source == ADC_MISMATCH else exact
@@ -99,3 +102,14 @@ def error_budget(
         total=rms(scores(), exact),
         fixed_point=rms(exact, fixed.source.scores(X) / fixed.score_step),
     )
+
+
+def _without(chip: Chip, sources: tuple[str, ...]) -> Chip:
+    switches = chip.error_sources()
+    variant = chip.replace({key: value for source in sources for key, value in switches[source].items()})
+    if chip.adc.type == variant.adc.type or chip.input.coding != "binary":
+        return variant
+    # A delta-sigma ADC averages a plane's noise over its cycles, and so must the one that stands in for it.
+    cycles, noise = chip.schedule(1).integrate, variant.noise
+    quieter = noise.read_sigma / cycles**0.5, noise.line_capacitance_ff / cycles
+    return variant.replace({"noise.read_sigma": quieter[0], "noise.line_capacitance_ff": quieter[1]})

@@ -18,6 +18,7 @@ Outcomes = Generator[tuple[int, Any], None, None]
 
 CONNECT_TIMEOUT_S = 10
 WORKER_TIMEOUT_S = 60
+ONE_CALL: Any = 1  # a batch would hold finished results back; joblib declares its size as text
 
 _one_at_a_time = threading.Lock()
 
@@ -75,7 +76,11 @@ def _on_processes(function: Callable[..., Any], calls: Calls, jobs: int) -> Outc
         batch = list(pending)[:1] if suspects else list(pending)
         with joblib.parallel_config("loky", inner_max_num_threads=threads):
             pool = joblib.Parallel(
-                jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs", max_nbytes=None
+                jobs,
+                return_as="generator_unordered",
+                batch_size=ONE_CALL,
+                pre_dispatch="n_jobs",
+                max_nbytes=None,
             )
         try:
             for outcome in pool(joblib.delayed(_attempt)(function, n, *pending[n]) for n in batch):

@@ -16,7 +16,7 @@ MAX_POINTS = 10_000
 
 def points_of(grid: Grid) -> list[Settings]:
     """Every combination of a grid's values, the last key fastest. A list of grids gives their union."""
-    parts = grid if isinstance(grid, list | tuple) else [grid]
+    parts: Any = grid if isinstance(grid, list | tuple) else [grid]
     if not all(isinstance(part, Mapping) for part in parts):
         raise ValueError(
             'a grid maps keys to their values, as {"adc.bits": [4, 6]} does, or is a list of such'

@@ -77,12 +77,13 @@ class Search(Printed):
 
     def __str__(self) -> str:
         columns = list(self.candidates.columns)
-        shown = self.front[
+        shown: Any = self.front[
             [*columns[: columns.index("support_vectors") + 1], OBJECTIVES[self.objective], "score"]
         ]
         title = (
             f"Pareto front of {self.objective} against the validation {self.metric} that "
-            f"{self.min_yield:.0%} of dies reach ({self.candidates['score'].count()} of {len(self.candidates)} designs simulated)"
+            f"{self.min_yield:.0%} of dies reach "
+            f"({self.candidates['score'].count()} of {len(self.candidates)} designs simulated)"
         )
         styles: Any = {"score": lambda score: formatted(score, self.metric), "energy_pj": "{:,.0f}".format}
         parts = [title, shown.to_string(index=False, formatters=styles), ""]

@@ -82,7 +82,7 @@ def run_study(
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     if out is not None:
-        from ..report import write_report  # matplotlib is slow to import
+        from ..plots import write_report  # matplotlib is slow to import
 
         write_report(table, Path(out) / "report.html", title=Path(path).name)
     return table

@@ -52,3 +52,23 @@ def test_an_ideal_chip_has_only_its_fixed_point_error(regressor):
         np.sqrt(np.mean((fixed.predict(X) - fixed.source.predict(X)) ** 2))
     )
     assert json.loads(json.dumps(budget.as_dict(), allow_nan=False))["sources"][0]["flipped"] is None
+
+
+@pytest.mark.parametrize("coding", ["binary", "unary"])
+def test_noise_counts_as_a_delta_sigma_adc_sees_it(detector, coding):
+    fixed, _, X, _ = detector
+    settings = {"adc.type": "delta_sigma", "adc.bits": 8, "adc.range": (-16, 47.75), "noise.read_sigma": 4}
+    chip = WIDE.replace(settings | {"input.coding": coding, "adc.bits": 8 if coding == "binary" else 12})
+    budget = error_budget(fixed, X[:100], chip=chip, dies=1)
+    assert budget.table.source[0] == "read noise"
+    assert budget.table.rms_error[0] == pytest.approx(budget.total, rel=0.25)
+
+
+def test_a_calibrated_range_keeps_the_margin_of_the_whole_design(detector):
+    fixed, X, X_test, _ = detector
+    quiet = WIDE.replace({"adc.bits": 4, "adc.range": "calibrated"})
+    narrow, wide = (
+        error_budget(fixed, X_test, chip=chip, calibrate=X, dies=1).table.set_index("source").rms_error
+        for chip in (quiet, quiet.replace({"noise.read_sigma": 5}))
+    )
+    assert wide["ADC quantisation"] > 1.5 * narrow["ADC quantisation"]
