@@ -58,12 +58,12 @@ class Bayesian(VectorKernel):
 
     def form(self, columns: tuple[int, ...]) -> Form:
         self._features(len(columns))
-        return Map(np.exp, Reduce(Pair(self._log_factor, per_feature=True, discrete=True), columns))
+        pair = Pair(self._log_factor, per_feature=True, discrete=True, floor=float(np.log(FLOOR)))
+        return Map(np.exp, Reduce(pair, columns))
 
     def _log_factor(self, x: np.ndarray, s: np.ndarray, position: int) -> np.ndarray:
-        return np.log(
-            np.maximum(np.vecdot(self._posterior(x, position), self._posterior(s, position)), FLOOR)
-        )
+        with np.errstate(divide="ignore"):
+            return np.log(np.vecdot(self._posterior(x, position), self._posterior(s, position)))
 
     def _posterior(self, values: Any, d: int) -> np.ndarray:
         levels = self.levels[d]

@@ -39,13 +39,14 @@ class Pair:
 
     `position` counts along the reduction's columns, and matters only if `per_feature`. Error bounds rely on
     g(·, s) turning nowhere but at s and at 0, unless the features are `discrete`: then g takes a value for
-    the known level nearest to it. No input is below `lowest`.
+    the known level nearest to it. No input is below `lowest`. A table holds no value below `floor`.
     """
 
     function: PairFunction
     per_feature: bool = False
     discrete: bool = False
     lowest: float = -np.inf
+    floor: float = -np.inf
 
     def __call__(self, x: np.ndarray, s: np.ndarray, position: int = 0) -> np.ndarray:
         return self.function(x, s, position)

@@ -6,6 +6,9 @@ import numpy as np
 
 from .form import Add, Form, Map, Multiply, Op, Pair, Reduce, evaluate, nodes, reductions
 
+# `inverse_root` is 0 at 0, leaps to its peak at the very next float, and falls from there.
+_POLE = (0.0, float(np.finfo(float).smallest_subnormal))
+
 
 @dataclass(frozen=True)
 class SteadyPair(Pair):
@@ -35,7 +38,7 @@ def normalized_form(form: Form) -> Form | None:
         zero = np.zeros(1)
         diagonal = evaluate(form, lambda node: len(node.columns) * node.g(zero, zero, 0)).item()
         return Add((form,), (1 / diagonal,)) if diagonal > 0 else None
-    scales = (Map(inverse_root, _diagonal(form, of_input), turns=(0.0,)) for of_input in (True, False))
+    scales = (Map(inverse_root, _diagonal(form, of_input), _POLE) for of_input in (True, False))
     return Multiply((form, *scales))
 
 
@@ -48,7 +51,7 @@ def _diagonal(form: Form, of_input: bool) -> Form:
     for node in nodes(form):
         match node:
             case Reduce(g=Pair() as g):
-                alone = Pair(_Alone(g, of_input), g.per_feature, g.discrete, g.lowest)
+                alone = Pair(_Alone(g, of_input), g.per_feature, g.discrete, g.lowest, g.floor)
                 twin[node] = Reduce(alone, node.columns)
             case Reduce():
                 twin[node] = Reduce(Pair(_Alone(node.g, of_input)), node.columns)

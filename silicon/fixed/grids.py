@@ -130,6 +130,8 @@ def pair_table(
     values = np.array(
         [np.broadcast_to(r.g(x[:, [t]], s[:, t], t), (len(x), len(s))) for t in range(n_tables)]
     )
+    if isinstance(r.g, Pair):
+        values = np.maximum(values, r.g.floor)
     if not np.isfinite(values).all():
         raise ValueError("the kernel is not finite over the range of the calibration data")
     floors = values.min(axis=(1, 2), keepdims=True)

@@ -214,7 +214,8 @@ def test_bayesian_smooths_and_takes_the_nearest_level():
     levels, labels = np.array([[0.0], [0], [4]]), ["a", "a", "b"]
     kernel = Bayesian().fitted(levels, labels)
     np.testing.assert_array_equal(kernel([[-5], [2], [2.1], [9]], [[0]]).ravel(), [1, 1, 0, 0])
-    assert np.exp(reductions(kernel.form((0,)))[0].g(np.array(0), np.array(4), 0)) == pytest.approx(1e-9)
+    pair = reductions(kernel.form((0,)))[0].g
+    assert (pair(np.array(0), np.array(4), 0), np.exp(pair.floor)) == (-np.inf, pytest.approx(1e-9))
     assert Bayesian(1).fitted(levels, labels)([[0]], [[4]]) == pytest.approx(3 / 4 * 1 / 3 + 1 / 4 * 2 / 3)
 
 
