@@ -16,6 +16,8 @@ _HEADROOM = 1.5
 """How far a table's values may reach beyond those seen, on either side, as a multiple of their range."""
 _FINEST = 2.0**-28
 """The smallest step of a table, as a share of its values, so that two signals can always be multiplied."""
+_IDLE_BITS = 4
+"""A product that would leave more bits than this unused on the calibration data saturates instead."""
 
 
 class Signal(NamedTuple):
@@ -56,11 +58,11 @@ class Lowering:
             return self._look_up(self.lower(form.source), form.f)
         if isinstance(form, Multiply):
             parts = _by_reduction([(factor, 1.0) for factor in _factors(form)])
-            merged = [Multiply(factors) if len(factors) > 1 else factors[0] for factors, _ in parts]
+            merged = [factors[0] if len(factors) == 1 else Multiply(factors) for factors, _ in parts]
             return reduce(self._multiply, map(self.lower, merged))
         terms, constant = _terms(form)
         parts = _by_reduction(terms)
-        merged = [(Add(forms, ws), 1.0) if len(forms) > 1 else (forms[0], ws[0]) for forms, ws in parts]
+        merged = [(forms[0], ws[0]) if len(forms) == 1 else (Add(forms, ws), 1.0) for forms, ws in parts]
         return self.sum([(self.lower(term), weight) for term, weight in merged], constant)
 
     def sum(self, terms: Sequence[tuple[Signal, float]], constant: float = 0.0) -> Signal:
@@ -94,9 +96,14 @@ class Lowering:
     def _multiply(self, left: Signal, right: Signal) -> Signal:
         left, right = self._without_offset(left), self._without_offset(right)
         full = Multiplication(left.number, right.number, 0).span(self._spans)
-        shift = max((full.high - full.low).bit_length() - self.bits, 0)
+        reachable = (full.high - full.low).bit_length()
+        seen = int(np.ptp(self.samples[left.number] * self.samples[right.number])).bit_length()
+        # Factors that are never large together, as in a normalised kernel, leave most of the span unused.
+        saturates = 0 < seen < reachable - _IDLE_BITS and reachable > self.bits
+        shift = max((seen if saturates else reachable) - self.bits, 0)
         scale = Scale(left.scale.step * right.scale.step * 2**shift)
-        return self.narrowed(self._append(Multiplication(left.number, right.number, shift), scale))
+        product = self._append(Multiplication(left.number, right.number, shift), scale)
+        return self._look_up(product, lambda value: value) if saturates else self.narrowed(product)
 
     def _without_offset(self, signal: Signal) -> Signal:
         step, offset = signal.scale
@@ -110,11 +117,18 @@ class Lowering:
                 return f(source.scale(codes))
 
         sample, top = self.samples[source.number], 2**self.bits - 1
-        seen = Span(int(sample.min()), int(sample.max()))
-        domain, low, high = _domain(mapped, seen, self._spans[source.number])
+        least, most = int(sample.min()), int(sample.max())
+        seen = Span(int(sample.min(where=sample > least, initial=most)), most)
+        faithful, low, high = _domain(mapped, least, seen, self._spans[source.number])
         step = max((high - low) / top, max(abs(low), abs(high)) * _FINEST) or 1.0
-        table = tabulate(lambda codes: np.clip((mapped(codes) - low) / step, 0, top), domain)
-        return self._append(LookUp(source.number, table, (domain.low, domain.high)), Scale(step, low))
+        gap = np.array([min(least, faithful.low), faithful.low])  # a straight line bridges a pole
+
+        def entries(codes: np.ndarray) -> np.ndarray:
+            values = np.where(codes < faithful.low, np.interp(codes, gap, mapped(gap)), mapped(codes))
+            return np.clip((values - low) / step, 0, top)
+
+        table = tabulate(entries, Span(int(gap[0]), faithful.high))
+        return self._append(LookUp(source.number, table, (faithful.low, faithful.high)), Scale(step, low))
 
     def _append(self, stage: Stage, scale: Scale) -> Signal:
         self.stages.append(stage)
@@ -123,22 +137,25 @@ class Lowering:
         return Signal(len(self._spans) - 1, scale)
 
 
-def _domain(f: Callable[[np.ndarray], np.ndarray], seen: Span, reachable: Span) -> tuple[Span, float, float]:
-    """The inputs that a table covers, and the least and greatest value of f on them.
+def _domain(
+    f: Callable[[np.ndarray], np.ndarray], least: int, seen: Span, reachable: Span
+) -> tuple[Span, float, float]:
+    """The inputs on which a table follows f, and the table's least and greatest value.
 
     That is every reachable input, unless f grows so far past the values seen that it uses up the codes.
+    The `least` input stands apart from the others `seen`, as a pole may lie between: 1/√d is 0 at d = 0.
     """
-    points = np.union1d(probes(seen), probes(reachable))
+    points = np.unique(np.concatenate([probes(seen), probes(Span(least, seen.high)), probes(reachable)]))
     values = f(points)
-    first, last = np.searchsorted(points, seen)
-    inside = values[first : last + 1]
+    alone, first, last = np.searchsorted(points, [least, *seen])
+    inside = np.append(values[first : last + 1], values[alone])
     if not np.isfinite(inside).all():
         raise ValueError("the kernel is not finite over the range of the calibration data")
     room = _HEADROOM * np.ptp(inside) or np.inf
     fine = np.isfinite(values) & (values >= inside.min() - room) & (values <= inside.max() + room)
     beyond = np.flatnonzero(~fine)
     start, stop = beyond[beyond < first].max(initial=-1) + 1, beyond[beyond > last].min(initial=len(points))
-    covered = values[start:stop]
+    covered = np.append(values[start:stop], values[alone])
     return Span(int(points[start]), int(points[stop - 1])), float(covered.min()), float(covered.max())
 
 
