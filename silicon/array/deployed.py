@@ -8,7 +8,7 @@ import numpy as np
 
 from ...algorithms.expansion import blocks
 from ...algorithms.progress import track
-from ..fixed.machine import FixedMachine
+from ..fixed.machine import FixedMachine, check_fixed
 from ..fixed.quantize import spaced
 from ..fixed.reductions import Operands
 
@@ -45,11 +45,10 @@ class Deployment:
     `arrays` holds one programmed matrix for each of the machine's reductions.
     """
 
-    def __init__(self, die: "Die", fixed: FixedMachine, X: Any = None, *, like: "Deployment | None" = None) -> None:
-        if not isinstance(fixed, FixedMachine):
-            raise ValueError(
-                f"a die runs a FixedMachine, not a {type(fixed).__name__}: quantize the model first"
-            )
+    def __init__(
+        self, die: "Die", fixed: FixedMachine, X: Any = None, *, like: "Deployment | None" = None
+    ) -> None:
+        check_fixed(fixed, "a die runs")
         self.die, self.fixed = die, fixed
         self.operands: Sequence[Operands] = (
             like.operands if like else [r.operands() for r in fixed.reductions]
@@ -61,7 +60,8 @@ class Deployment:
         elif X is None:
             raise ValueError('adc.range is "calibrated", so calibration data is needed: deploy(fixed, X)')
         else:
-            codes = fixed.encode(X)
+            if not len(codes := fixed.encode(X)):
+                raise ValueError("X is empty, but its rows are needed to calibrate the ADC's range")
             most = [max(256, _CALIBRATION_VALUES // form.weights.shape[1]) for form in self.operands]
             calibration = [form.inputs(spaced(codes, n)) for form, n in zip(self.operands, most, strict=True)]
         self.arrays = tuple(

@@ -19,7 +19,7 @@ from ...algorithms.progress import track
 from ...algorithms.readouts import Argmax, Readout, Sign, Vote, pairs
 from . import compiled
 from .layout import layout
-from .machine import FixedMachine
+from .machine import FixedMachine, check_fixed
 
 Interval = tuple[np.ndarray, np.ndarray]
 
@@ -50,7 +50,10 @@ class Certificate:
 
 def certify(fixed: FixedMachine, X: Any) -> Certificate:
     """Bound the error on each row of X. A row's bound holds for every input in its box as well."""
+    check_fixed(fixed, "certify takes")
     Z, encoder = fixed.source.inputs(X), fixed.encoder
+    if not len(Z):
+        raise ValueError("X is empty, so there is nothing to certify")
     form, rows, coef, groups, bias, _ = layout(fixed.source)
     codes = encoder(Z)
     box = np.minimum(encoder.decode(codes - 0.5), Z), np.maximum(encoder.decode(codes + 0.5), Z)

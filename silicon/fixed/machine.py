@@ -149,6 +149,8 @@ class FixedMachine(Saved):
 
     def compare_inputs(self, Z: np.ndarray, reference: np.ndarray | None = None) -> Report:
         """`compare` on the kernel's inputs, whose float scores may be known already."""
+        if not len(Z):
+            raise ValueError("X is empty, so there is nothing to compare")
         reference = self.source.scores_of_inputs(Z) if reference is None else reference
         codes, scores, strayed = self.encoder(Z), np.empty(reference.shape, np.int64), 0
         for rows in track(self.blocks(len(Z)), "Comparing with float"):
@@ -244,3 +246,9 @@ class FixedMachine(Saved):
             f"FixedMachine({self.source.kernel!r}, {self.n_support} x {self.n_features}, bits={self.bits}, "
             f"support_bits={self.support_bits}, kernel_bits={self.kernel_bits}, coef_bits={self.coef_bits})"
         )
+
+
+def check_fixed(fixed: Any, user: str) -> None:
+    """Refuse a float model where a FixedMachine is needed."""
+    if not isinstance(fixed, FixedMachine):
+        raise ValueError(f"{user} a FixedMachine, not a {type(fixed).__name__}: quantize the model first")

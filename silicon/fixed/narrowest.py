@@ -1,5 +1,6 @@
 """Choosing the widths: the narrowest that stay close enough to the float model."""
 
+import warnings
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -8,10 +9,18 @@ from ...algorithms.expansion import Expansion
 from ...algorithms.readouts import Value
 from .layout import layout
 from .machine import FixedMachine
-from .quantize import WIDTHS, build, calibration_inputs, check_width, spaced
+from .quantize import (
+    WIDTHS,
+    QuantizationWarning,
+    build,
+    calibration_inputs,
+    check_width,
+    spaced,
+    warn_of_narrow_ranges,
+)
 from .report import Report
 
-_ROWS = 5000
+_ROWS, _FEW_ROWS = 5000, 20
 _DEFAULT_ERROR = 0.01
 
 
@@ -87,7 +96,14 @@ def narrowest(
             trial = widths | {name: widths[name] - 1}
             if trial[name] >= WIDTHS[name][0] and meets(trial):
                 widths, narrowed = trial, True
-    return replace(build(source, Z, **widths), report=attempt(**widths))
+    fixed = build(source, Z, **widths)
+    warn_of_narrow_ranges(fixed, Z)
+    if free and len(Z) < _FEW_ROWS:
+        message = (
+            f"widths that meet the goal on only {len(Z)} rows may miss it by far on others: give more rows"
+        )
+        warnings.warn(message, QuantizationWarning, 2)
+    return replace(fixed, report=attempt(**widths))
 
 
 def _error(report: Report) -> float:

@@ -19,10 +19,11 @@ from .machine import FixedMachine
 WIDTHS = {"bits": (1, 16), "support_bits": (1, 16), "kernel_bits": (1, 24), "coef_bits": (2, 24)}
 REPORT_ROWS = 2000
 _SAMPLE_VALUES = 2**21
+_BEYOND = 0.1
 
 
 class QuantizationWarning(UserWarning):
-    """A FixedMachine is far from its float model."""
+    """A FixedMachine is far from its float model, or will be on new inputs."""
 
 
 def quantize(
@@ -38,7 +39,7 @@ def quantize(
 
     `bits` is the width of the input codes and, unless `support_bits` is given, of the support vectors'.
     The result's `report` compares it with the float model on up to 2000 evenly spaced rows of X, and a large
-    error raises a QuantizationWarning.
+    error raises a QuantizationWarning. So does an X that spans far less than the model's training data.
     """
     source = Expansion.of(model)
     layout(source)  # a kernel that hardware cannot run is refused before X is looked at
@@ -51,7 +52,25 @@ def quantize(
             "Use more bits (support_bits helps most where coefficients are large), or let narrowest() choose."
         )
         warnings.warn(f"the fixed-point model is far from float. {report} {advice}", QuantizationWarning, 2)
+    warn_of_narrow_ranges(fixed, Z)
     return replace(fixed, report=report)
+
+
+def warn_of_narrow_ranges(fixed: FixedMachine, Z: np.ndarray) -> None:
+    """No report on Z can show that Z's own ranges are too narrow. The support vectors can."""
+    source = fixed.source
+    if source.n_support > source.n_scores:  # so they are samples, and not a linear model's weights
+        beyond = fixed.encoder.saturated(source.support).mean()
+        narrow, evidence = beyond > _BEYOND, f"{beyond:.0%} of the support vectors' features lie beyond them"
+    else:
+        narrow, evidence = bool(source.n_support) and not np.ptp(Z, axis=0).any(), "no feature varies"
+    if narrow:
+        warnings.warn(
+            f"new inputs will saturate: the {len(Z)} rows of X set the ranges, and {evidence}. "
+            "Calibrate on more rows, such as the training data",
+            QuantizationWarning,
+            3,
+        )
 
 
 def calibration_inputs(source: Expansion, X: Any) -> np.ndarray:

@@ -7,12 +7,15 @@ import numpy as np
 
 from ...algorithms.files import Saved
 
+_MINOR = 0.05
+
 
 @dataclass(frozen=True)
 class Report(Saved):
     """A FixedMachine against its float model, on `rows` inputs. Errors are in the float model's units.
 
-    `relative_error` is the RMS error over the float scores' standard deviation, for the worst score.
+    `relative_error` is the RMS error over the float scores' standard deviation, for the worst score. A
+    classifier's scores count as spreading at least a twentieth as far as its widest.
     `agreement` is the share of equal decisions, and None for a model that gives values.
     """
 
@@ -39,6 +42,8 @@ class Report(Saved):
         # A score that does not vary is measured against the largest score instead.
         size = np.abs(reference).max() or 1.0
         spread = np.where(reference.std(axis=0) > 1e-9 * size, reference.std(axis=0), size)
+        if agrees is not None:  # a score that barely varies beside the others decides nothing
+            spread = np.maximum(spread, _MINOR * reference.std(axis=0).max())
         return cls(
             rows=len(errors),
             rms_error=float(np.sqrt((rms**2).mean())),
