@@ -33,11 +33,16 @@ class CCA(TwoViews):
         """Find the components of paired rows of X and y."""
         self._begin_fit(y)
         checks.number(self, "alpha", least=0)
-        views = feature_matrix(validate_data(self, X, accept_sparse="csr")), feature_matrix(as_columns(y))
+        tables = validate_data(self, X, accept_sparse="csr"), as_columns(y)
+        views = [feature_matrix(table) for table in tables]
         check_paired(*views)
         scalings = [_standardising(view) for view in views]
         standard = [scaling(view) for scaling, view in zip(scalings, views, strict=True)]
-        first, second = (self._whitening(view) for view in standard)
+        rounding = [
+            _precision(table) * np.abs(view).max(axis=0) * scaling.gain
+            for table, view, scaling in zip(tables, views, scalings, strict=True)
+        ]
+        first, second = map(self._whitening, standard, rounding)
         left, right = self._directions(standard[0] @ first, standard[1] @ second)
         if self.alpha == 0 and first.shape[1] + second.shape[1] >= len(views[0]):
             message = (
@@ -58,10 +63,10 @@ class CCA(TwoViews):
     def _first_view(self, X: Any) -> Any:
         return validate_data(self, X, accept_sparse="csr", reset=False)
 
-    def _whitening(self, view: np.ndarray) -> np.ndarray:
-        """(C + alpha I)^−½, from the directions in which the view varies."""
+    def _whitening(self, view: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+        """(C + alpha I)^−½, from the directions in which the view varies by more than its `rounding`."""
         _, spread, axes = np.linalg.svd(view / np.sqrt(len(view)), full_matrices=False)
-        kept = spread > 1e-10 * spread.max(initial=0)
+        kept = spread > np.maximum(1e-10 * spread.max(initial=0), np.linalg.norm(axes * rounding, axis=1))
         return axes[kept].T / np.sqrt(spread[kept] ** 2 + self.alpha)
 
 
@@ -122,11 +127,17 @@ class KernelCCA(TwoViews, KernelMachine):
         )
 
 
+def _precision(table: Any) -> float:
+    """The relative rounding of a view's numbers."""
+    dtypes = getattr(table, "dtypes", [getattr(table, "dtype", None)])
+    return float(np.finfo(np.float32 if any(dtype == np.float32 for dtype in dtypes) else float).eps)
+
+
 def _standardising(view: np.ndarray) -> Scaling:
-    """To mean 0 and variance 1. A constant column goes to 0."""
-    varies = np.ptp(view, axis=0) > 0
-    gain = np.divide(1, view.std(axis=0), out=np.ones(view.shape[1]), where=varies)
-    return Scaling(gain, -gain * np.where(varies, view.mean(axis=0), view[0]))
+    """To mean 0 and variance 1. A column that is constant but for rounding goes to 0."""
+    varies = np.ptp(view, axis=0) > 1e-13 * np.abs(view).max(axis=0)
+    gain = np.divide(1, view.std(axis=0), out=np.zeros(view.shape[1]), where=varies)
+    return Scaling(gain, -gain * view.mean(axis=0))
 
 
 def _linear(weights: np.ndarray, scaling: Scaling, table: Any) -> Expansion:

@@ -112,3 +112,18 @@ def test_other_mistakes_are_named():
         CCA().fit(X, Y).to_expansion(view=2)
     with pytest.warns(UserWarning, match="set alpha"):
         CCA().fit(X[:9], Y[:9])
+
+
+def test_a_column_that_is_constant_but_for_rounding_counts_for_nothing():
+    padded = np.c_[X, np.where(Y[:, 0] > 5, 0.1 + 0.2, 0.3)]
+    model = CCA().fit(padded, Y)
+    np.testing.assert_allclose(model.transform(padded), CCA().fit(X, Y).transform(X), atol=1e-9)
+    assert quantize(model, padded).report.relative_error < 0.02
+
+
+@pytest.mark.parametrize("table", [np.asarray, pd.DataFrame])
+def test_shares_that_sum_to_one_in_float32_are_dependent_too(table):
+    views = [view / view.sum(axis=1, keepdims=True) for view in (X, Y)]
+    single, double = CCA().fit(*(table(view.astype(np.float32)) for view in views)), CCA().fit(*views)
+    np.testing.assert_allclose(single.x_weights_, double.x_weights_, atol=0.01)
+    np.testing.assert_allclose(single.y_weights_, double.y_weights_, atol=0.01)
