@@ -16,6 +16,7 @@ from ..kernels.base import Kernel
 from ..progress import track
 
 _KKT_TOLERANCE = 1e-9
+_MOST_BLUR = 0.01  # of the margin; beyond, rounding hides whether the conditions hold
 _ROUNDING = 1e-13  # of a sum of kernel values, relative to its terms
 
 
@@ -138,17 +139,23 @@ class AdiabaticSVM:
         r = self._residual
         excess = np.maximum(np.where(self.coef < self._high, -r, 0), np.where(self.coef > self._low, r, 0))
         excess[self._margin.members] = 0
-        return excess - _KKT_TOLERANCE - 1e-15 * self._scale * np.abs(self.coef).sum()
+        return excess - _KKT_TOLERANCE - self._blur()
+
+    def _blur(self) -> float:
+        """How far rounding may have moved a residual."""
+        return 1e-15 * self._scale * float(np.abs(self.coef).sum())
 
     def _settle(self) -> None:
         """Move the worst violator until there is none. Near-duplicates aside, that is only the new sample."""
         for _ in range(100 + len(self.ids)):
             violations = self._violations()
             if violations.max() <= 0:
-                return
+                if self._blur() <= _MOST_BLUR:
+                    return
+                break
             sample = int(violations.argmax())
             self._move(sample, -np.sign(self._residual[sample]), leaving=False)
-        message = "IncrementalSVC stopped short of the optimum: scale the features, or lower C"
+        message = "IncrementalSVC could not reach the optimum: centre and scale the features, or lower C"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
     def _move(self, c: int, direction: float, *, leaving: bool) -> None:

@@ -13,8 +13,10 @@ from kernsil.algorithms.kernels import (
     Subsequence,
     Triangular,
 )
+from kernsil.algorithms.machines.adiabatic import AdiabaticSVM
 from sklearn import svm
 from sklearn.datasets import load_iris, load_svmlight_file, make_moons
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -189,3 +191,15 @@ def test_mistakes_are_named():
     }.items():
         with pytest.raises(ValueError, match=message):
             mistake()
+
+
+def test_an_optimum_that_is_lost_in_rounding_warns():
+    X, y = make_moons(40, noise=0.3, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="centre and scale"):
+        IncrementalSVC(Linear()).fit(X + 3e6, y)
+
+
+def test_a_path_that_stalls_warns(monkeypatch):
+    monkeypatch.setattr(AdiabaticSVM, "_move", lambda *args, **kwargs: None)
+    with pytest.warns(ConvergenceWarning, match="could not reach the optimum"):
+        IncrementalSVC().fit([[0], [1]], [0, 1])
