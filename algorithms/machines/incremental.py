@@ -57,7 +57,7 @@ class IncrementalSVC(KernelClassifier):
         """Forget everything, and learn these samples in order. A sample's weight multiplies its C."""
         self._fit_labels(y, sample_weight)
         y = column_or_1d(y)
-        return self._learn(self._start(X, y), y, sample_weight)
+        return self._learn(self._start(X, y, sample_weight), y, sample_weight)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn further samples. The first call needs `classes`, unless its y holds them all."""
@@ -66,7 +66,7 @@ class IncrementalSVC(KernelClassifier):
             if classes is None and len(np.unique(y)) < 2:
                 raise ValueError("the first batch has one class only: name all the labels with classes=")
             self._fit_labels(y if classes is None else classes)
-            return self._learn(self._start(X, y), y, sample_weight)
+            return self._learn(self._start(X, y, sample_weight), y, sample_weight)
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes differs from the first call's, {self.classes_.tolist()}")
         return self._learn(self._samples(X), y, sample_weight)
@@ -114,11 +114,11 @@ class IncrementalSVC(KernelClassifier):
             path[corner, ids] = alphas
         return path
 
-    def _start(self, X: Any, y: np.ndarray) -> np.ndarray:
+    def _start(self, X: Any, y: np.ndarray, sample_weight: Any) -> np.ndarray:
         if np.inf != self.C:
             checks.number(self, "C", above=0)
         checks.one_of(self, "decision_function_shape", "ovr", "ovo")
-        samples = self._fit_samples(X, y)
+        samples = self._fit_samples(X, y, sample_weights(sample_weight, len(y)))
         self._held, (self.ids_, self._labels) = samples[:0], np.empty((2, 0), np.intp)
         self._machines = [AdiabaticSVM(self.kernel_, self._held, self.record) for _ in self._pairs()]
         self.n_samples_seen_, self._trained_as = 0, self._settings()

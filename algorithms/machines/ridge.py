@@ -39,8 +39,8 @@ class KernelRidge(MultiOutputMixin, KernelRegressor):
         """Train on samples X with targets y, of shape (n,) or (n, targets)."""
         checks.number(self, "alpha", least=0)
         y = targets(self, y)
-        samples = self._fit_samples(X, y)
         weights, Y = sample_weights(sample_weight, len(y)), y.reshape(len(y), -1)
+        samples = self._fit_samples(X, y, weights)
         share, root = weights / weights.sum(), np.sqrt(weights)[:, None]
 
         system = self.kernel_.gram(samples, samples)

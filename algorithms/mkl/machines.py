@@ -38,7 +38,7 @@ class KernelLearner(Parts, KernelClassifier):
         checks.whole(self, "max_iter")
         checks.one_of(self, "decision_function_shape", "ovr", "ovo")
         labels, weights = self._fit_labels(y, sample_weight)
-        samples = self._fit_samples(X, labels)
+        samples = self._fit_samples(X, labels, weights)
         assert isinstance(self.kernel_, Sum)
         start, inner_tol = self._start(self.kernel_.kernels), self.tol / 100
         objective = Objective(start, start.samples(samples), labels, self.C * weights, inner_tol)
@@ -57,13 +57,6 @@ class KernelLearner(Parts, KernelClassifier):
         model = self.svc_.to_expansion()
         self._keep(model.support, model.coef, model.bias, model.readout, model.groups)
         return self
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """As SVC's: shape (n,), (n, classes), or (n, pairs) with `decision_function_shape="ovo"`."""
-        if self.decision_function_shape == "ovo":
-            return super().decision_function(X)
-        samples = self._samples(X)
-        return self.svc_.decision_function(samples)
 
     def _kernel(self) -> Kernel:
         if self.kernels is None:
