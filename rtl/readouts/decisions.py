@@ -17,17 +17,20 @@ def sign(m: Module, scores: Beats, strict: Value) -> Beats:
 
 
 def argmax(m: Module, row: Beats, length: int) -> tuple[Beats, Value]:
-    """The position of the first largest value, and that value, which both hold until the next row begins."""
+    """The position of the first largest value, and that value, which both hold until the next row begins.
+
+    A value replaces the best one beat after it wins, so a wide comparison drives a single flip-flop.
+    """
     index, last = tally(m, row.valid, length)
-    best, position = (
-        Signal(row.value.shape(), reset_less=True),
-        Signal(range(max(length, 2)), reset_less=True),
+    latest, earlier = (Signal(row.value.shape(), reset_less=True, name=name) for name in ("latest", "best"))
+    latest_at, earlier_at = (
+        Signal(len(index), reset_less=True, name=name) for name in ("latest_at", "best_at")
     )
-    first = Signal(init=1)
+    first, wins = Signal(init=1), Signal(reset_less=True)
+    best, position = Mux(wins, latest, earlier), Mux(wins, latest_at, earlier_at)
     with m.If(row.valid):
-        m.d.sync += first.eq(last)
-        with m.If(first | (row.value > best)):
-            m.d.sync += [best.eq(row.value), position.eq(index)]
+        m.d.sync += [first.eq(last), wins.eq(first | Mux(wins, row.value > latest, row.value > earlier))]
+        m.d.sync += [latest.eq(row.value), latest_at.eq(index), earlier.eq(best), earlier_at.eq(position)]
     return Beats(later(m, last, 1), position), best
 
 
