@@ -195,6 +195,7 @@ class Chip(Section):
             yield key, adc.type == kind, f'adc.type = "{kind}", not "{adc.type}"'
             yield "measured.adc_thresholds", not self._sets(key), f"{key} = 0"
         yield "adc.type", adc.type != "flash" or adc.bits <= MAX_FLASH_BITS, f"adc.bits ≤ {MAX_FLASH_BITS}"
+        yield "cost.adc_clock_mhz", adc.type != "delta_sigma", 'an adc.type other than "delta_sigma"'
         yield "adc.margin_sigmas", adc.range == "calibrated", 'adc.range = "calibrated"'
         yield "input.modulation_bits", self.array.cell == "xor", 'array.cell = "xor"'
         yield "input.modulation_bits", self.input.coding == "binary", 'input.coding = "binary"'

@@ -115,6 +115,8 @@ class Circuit:
         tiles = np.arange(self.tiles)[:, None, None]
         keys = derive(self.key, tiles, Kind.READ, stream, vectors, np.arange(schedule.array_cycles))
 
+        if (chip.leakage or chip.decay) and (first + len(planes)) * schedule.cycles > 2**53:
+            raise ValueError(f"first = {first} is too far along the stream to time its refresh: 2^53 cycles")
         period = chip.retention.refresh_us * chip.array.clock_mhz
         phase = (vectors * float(schedule.cycles) + schedule.clock_of_cycle) % period / period
         refreshed = (phase * chip.array.columns).astype(np.int32) + 1

@@ -11,6 +11,7 @@ from ...algorithms.progress import track
 from ..fixed.machine import FixedMachine, check_fixed
 from ..fixed.quantize import spaced
 from ..fixed.reductions import Operands
+from .schedule import whole_number
 
 if TYPE_CHECKING:
     from .die import Die
@@ -126,6 +127,7 @@ class Deployment:
         return self.fixed.proba_of(self.scores(X, first, stream=stream), lengths)
 
     def _blocks(self, codes: np.ndarray, first: int, stream: int) -> Iterator[_Block]:
+        first = whole_number("first", first)
         widest = max(form.weights.shape[1] for form in self.operands)
         per_vector = max(self.fixed.n_support * len(self.fixed.spans), widest // 8)
         for rows in track(blocks(len(codes), per_vector), "Running the die"):

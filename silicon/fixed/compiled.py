@@ -1,9 +1,13 @@
-"""Compiled versions of the table and coefficient stages. Tests hold each to its NumPy definition."""
+"""Compiled versions of the table and coefficient stages. Tests hold each to its NumPy definition.
+
+They run on one thread: they take a small part of a die's time, and Numba's own thread pools abort in a forked
+process or when two threads call them at once.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from ...algorithms.groups import Groups
@@ -28,7 +32,7 @@ def accumulate(values: np.ndarray, coef: np.ndarray, groups: Groups, bias: np.nd
     return _accumulate(np.ascontiguousarray(values), np.ascontiguousarray(coef.T), edges, feeds, bias)
 
 
-@njit(parallel=True, cache=True)
+@njit(cache=True, nogil=True)
 def _look_up(
     values: np.ndarray,
     low: int,
@@ -40,7 +44,7 @@ def _look_up(
     origin, mantissa_bits, min_shift, fraction_bits, mirror = layout
     half = (1 << fraction_bits) >> 1
     out = np.empty_like(values)
-    for n in prange(values.shape[0]):
+    for n in range(values.shape[0]):
         for m in range(values.shape[1]):
             offset = min(max(values[n, m], low), high) - origin
             distance = abs(offset)
@@ -52,12 +56,12 @@ def _look_up(
     return out
 
 
-@njit(parallel=True, cache=True)
+@njit(cache=True, nogil=True)
 def _accumulate(
     values: np.ndarray, coef: np.ndarray, edges: np.ndarray, feeds: np.ndarray, bias: np.ndarray
 ) -> np.ndarray:
     scores = np.empty((len(values), len(bias)), np.int64)
-    for n in prange(len(values)):
+    for n in range(len(values)):
         scores[n] = bias
         for group in range(len(feeds)):
             kernel = values[n, edges[group] : edges[group + 1]]
@@ -70,11 +74,11 @@ def _accumulate(
     return scores
 
 
-@njit(parallel=True, cache=True)
+@njit(cache=True, nogil=True)
 def sum_pair_table(tables: np.ndarray, codes: np.ndarray, support: np.ndarray) -> np.ndarray:
     """Σ_d tables[d mod len(tables), codes[n, d], support[d, m]]."""
     out = np.zeros((len(codes), support.shape[1]), np.int64)
-    for n in prange(len(codes)):
+    for n in range(len(codes)):
         for d in range(len(support)):
             entries = tables[d % len(tables), codes[n, d]]
             for m in range(support.shape[1]):
@@ -82,9 +86,9 @@ def sum_pair_table(tables: np.ndarray, codes: np.ndarray, support: np.ndarray) -
     return out
 
 
-@njit(parallel=True, cache=True)
+@njit(cache=True, nogil=True)
 def add_rows(total: np.ndarray, rows: np.ndarray, which: np.ndarray) -> None:
     """total += rows[which]."""
-    for n in prange(len(total)):
+    for n in range(len(total)):
         for m in range(total.shape[1]):
             total[n, m] += rows[which[n], m]
