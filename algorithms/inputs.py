@@ -31,14 +31,14 @@ def feature_matrix(X: Any, n_features: int | None = None, names: tuple[str, ...]
         if missing := [name for name in names if name not in X.columns]:
             raise ValueError(f"X lacks the model's column {missing[0]!r} ({len(missing)} missing in all)")
         X = X[list(names)]
-    if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
+    X = np.asanyarray(X.toarray() if sparse.issparse(X) else X)
+    if np.ma.is_masked(X):
         raise ValueError("X has masked entries: fill them in, or leave their rows out")
-    X = np.asarray(X.toarray() if sparse.issparse(X) else X)
     if X.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     if X.dtype == object:  # pandas' nullable columns
         X = np.where(pd.isna(X), np.nan, X)
-    X = X.astype(float, copy=False)
+    X = np.asarray(X, float)
     if X.ndim != 2:
         raise ValueError(
             f"X must have one row for each sample, but has shape {X.shape}. "
