@@ -57,7 +57,7 @@ def heat_map(
             "fontsize": "small" if cells.shape[1] < 8 else "x-small",
         }
         for column, row, number, error in zip(columns, rows, figures, points.rows["error"], strict=True):
-            dark = np.isfinite(number) and image.norm(number) < 0.5
+            dark = np.isfinite(number) and np.less(image.norm(number), 0.5)
             text = "failed" if error else _cell_text(100 * number if share else number, value)
             ax.text(column, row, text, color="white" if dark else INK, **centred)
     return ax

@@ -26,10 +26,11 @@ class Points:
             raise ValueError(
                 f"every point failed, so there is nothing to show; the first: {table['error'].iloc[0]}"
             )
-        settings = table[["point", *grid_keys(table), "metric"]].drop_duplicates()
+        settings: Any = table[["point", *grid_keys(table), "metric"]].drop_duplicates()
         if settings["point"].duplicated().any() or table.duplicated(["point", "die"]).any():
             raise ValueError("the table joins several studies: give each of their points a number of its own")
-        self.table, self.rows = table, summarize(table, threshold)
+        self.table = table
+        self.rows: Any = summarize(table, threshold)
         self.keys = [key for key in grid_keys(table) if len(self.values(key)) > 1]
         self.metric: str = table["metric"].to_numpy()[0]
         self.float_score = float(np.fmax.reduce(table["float_score"].to_numpy(float)))
@@ -61,7 +62,7 @@ class Points:
     def check_apart(self, shown: Sequence[str]) -> None:
         """Points that a plot would put in one place are refused, since their mean describes no design."""
         if len(self.series(shown)) < len(self.rows):
-            hidden = ", ".join(key for key in self.keys if key not in shown)
+            hidden = ", ".join(key for key in self.keys if key not in shown) or "their number"
             raise ValueError(
                 f"points also differ in {hidden}: select the table's rows with one value of that"
             )

@@ -1,11 +1,11 @@
 """A sweep's table as one HTML page that needs no other file."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from html import escape
-from importlib.resources import files
 from io import BytesIO
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -33,20 +33,23 @@ def write_report(
     path: StrPath,
     *,
     title: str = "Sweep",
+    about: Mapping[str, Any] | None = None,
     threshold: float | None = None,
     min_yield: float = 0.9,
 ) -> None:
     """Write the answer, plots and points of a sweep's table to `path`.
 
     The answer is the point of least energy at which `min_yield` of the dies reach `threshold`. Without a
-    threshold, a die passes if it loses at most 0.01 against the float model.
+    threshold, a die passes if it loses at most 0.01 against the float model. `about` adds facts that the
+    table lacks, such as the names of the model and the chip.
     """
     points = Points(table, threshold)
     front = front_of(points.rows["energy_pj"].to_numpy(float), points.reached(min_yield))
-    page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8")).substitute(
+    facts = {**(about or {}), **_facts(points)}
+    page = Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).substitute(
         title=escape(title),
         answer=escape(_answer(points, front, min_yield)),
-        facts="".join(f"<dt>{escape(name)}<dd>{escape(text)}" for name, text in _facts(points).items()),
+        facts="".join(f"<dt>{escape(name)}<dd>{escape(str(value))}" for name, value in facts.items()),
         figures="\n".join([*_slices(points), *_fronts(points, min_yield)]),
         points=_table(points, front),
     )
@@ -61,7 +64,7 @@ def _answer(points: Points, front: np.ndarray, min_yield: float) -> str:
     goal = f"{min_yield:.0%} of the dies reach {required}"
     name = f"point {row['point']}" + f" ({_settings(row, points.keys)})" * bool(points.keys)
     if not len(passing):
-        reached = formatted(points.reached(min_yield)[front[-1]], points.metric)
+        reached = formatted(float(points.reached(min_yield)[front[-1]]), points.metric)
         return f"At no point do {goal}. The nearest is {name}, where they reach {reached}."
     return (
         f"The least energy at which {goal} is {_amount(row['energy_pj'])} pJ a vector, at {name}. "
@@ -94,8 +97,8 @@ def _slices(points: Points) -> Iterator[str]:
     x, by, further = ranked[0], ranked[1:2], ranked[2:]
     slices, metric = points.series(further), METRICS[points.metric]
     for _, rows in slices[:MAX_SLICES]:
-        first = points.rows.iloc[rows[0]]
-        part: Any = points.table[points.table["point"].isin(points.rows["point"].iloc[rows])]
+        members = points.rows.iloc[rows].drop_duplicates(points.keys)  # grids may name a default, or omit it
+        part: Any = points.table[points.table["point"].isin(members["point"])]
         if all(part["error"]):
             continue
         figures = []
@@ -106,7 +109,7 @@ def _slices(points: Points) -> Iterator[str]:
             figures.append(_figure(f"Mean {metric}", partial(heat_map, part, x, by[0])))
             yields = partial(heat_map, part, x, by[0], value="yield", threshold=points.threshold)
             figures.append(_figure("Yield, point by point", yields))
-        yield _section(f"With {_settings(first, further)}" if further else f"Against {x}", figures)
+        yield _section(f"With {_settings(members.iloc[0], further)}" if further else f"Against {x}", figures)
     if len(slices) > MAX_SLICES:
         rest = f"{MAX_SLICES} of the {len(slices)} combinations of {', '.join(further)}"
         yield f"<p>These are {escape(rest)}. The Pareto fronts and the table hold them all.</p>"

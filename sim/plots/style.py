@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288")
 """Okabe and Ito's colours for colour-blind readers, with indigo in place of their pale yellow."""
@@ -27,6 +27,9 @@ def axes(ax: Axes | None, *, grid: bool = True) -> Axes:
         from matplotlib import pyplot  # only here, so that a bare Figure needs no back end
 
         ax = pyplot.figure(figsize=(7.2, 3.8), layout="constrained").add_subplot()
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+            formatter.set_useOffset(False)  # an offset in the corner is easily missed
     if grid:
         ax.grid(color="#e6e6e6", linewidth=0.8)
         ax.set_axisbelow(True)

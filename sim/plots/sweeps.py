@@ -40,7 +40,7 @@ def accuracy_bands(table: pd.DataFrame, x: str, *, by: By = None, ax: Axes | Non
     ax = axes(ax)
     positions, joined = _x_axis(ax, points, x)
     entries = _bands(ax, points, by, positions, ("mean", "worst", "best"), joined=joined, filled=joined)
-    if table["die"].nunique() > 1:
+    if len(table) > len(points.rows):
         entries.append((spread(), "worst to best die"))
     entries.append((ax.axhline(points.float_score, color=INK, linestyle="--", linewidth=1), "float"))
 

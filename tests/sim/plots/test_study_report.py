@@ -65,9 +65,9 @@ def test_users_text_stays_text_and_further_slices_are_counted(tmp_path, monkeypa
     monkeypatch.setattr(report, "MAX_SLICES", 1)
     evil = '"><script>$x^$ ${title}'
     table = made_up_sweep({f"a{evil}": [1, 2, 3], "b": [1, 2], f"c{evil}": [evil, "&amp;"]}, failed=[1])
-    page = page_of(table, tmp_path, title=evil)
+    page = page_of(table, tmp_path, title=evil, about={evil: evil})
     assert not {"script", "b"} & {tag for tag, _ in page.tags}
-    assert page.texts.count(evil) == 2 + 6  # the title, the heading and six points
+    assert page.texts.count(evil) == 4 + 6  # the title, the heading, a fact with its name, and six points
     assert page.rows[3][-2:] == ["&amp;", "Failed: <b>broken</b>"]
     assert "12, of which 1 failed" in page.text and "1 of the 2 combinations" in page.text
     assert f"With c{evil} = {evil}" in page.texts
@@ -80,11 +80,15 @@ def test_too_many_series_become_heat_maps(tmp_path):
 
 def test_a_saved_study_gives_the_same_page(tmp_path, digits):
     X, y, X_test, y_test = (part[:150] for part in digits)
-    grid = [{"adc.range": ["full", [0, 63]], "n_support": [30, None]}, {"adc.bits": [17]}]
+    grid = [
+        {"adc.range": ["full", [0, 63]], "n_support": [30, None]},
+        {"adc.bits": [17]},
+        {"adc.range": ["full"]},
+    ]
     table = sweep(SVC().fit(X, y), X_test, y_test, grid, calibrate=X, dies=2, jobs=1, out=tmp_path)
     fresh, saved = page_of(table, tmp_path), page_of(read_results(tmp_path), tmp_path)
     assert (fresh.texts, fresh.images) == (saved.texts, saved.images)
-    assert "5, of which 1 failed" in fresh.text
+    assert "6, of which 1 failed" in fresh.text
 
 
 def test_nothing_is_written_if_every_point_failed(tmp_path):

@@ -1,1 +1,0 @@
-from .plots import write_report  # noqa: F401
