@@ -6,7 +6,8 @@ from .costs import matrix_cost, model_cost
 from .fixed.certify import certify
 from .fixed.machine import FixedMachine
 from .fixed.narrowest import narrowest
-from .fixed.quantize import QuantizationWarning, quantize
+from .fixed.quantize import quantize
+from .fixed.report import QuantizationWarning
 
 __all__ = [
     "Chip",

@@ -131,6 +131,8 @@ def squared_radius(kernel: Kernel, samples: np.ndarray) -> float:
 def _two_classes(model: Expansion, classes: Any) -> tuple[int, Any, Any]:
     """The score that is judged, and its negative and positive label."""
     if model.classes is not None and model.n_scores == 1:
+        if classes is not None and set(classes) != set(model.classes):
+            raise ValueError(f"classes={classes!r} are not the model's two: {model.classes.tolist()}")
         return 0, model.classes[0], model.classes[1]
     if model.classes is None or not isinstance(model.readout, Vote):
         raise ValueError("the bounds are for a two-class or a one-vs-one classifier")

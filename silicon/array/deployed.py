@@ -97,7 +97,7 @@ class Deployment:
         fixed, Z = self.fixed, self.fixed.source.inputs(X)
         scores = np.empty((len(Z), fixed.n_scores), np.int64)
         clipped = conversions = strayed = 0
-        for block in self._blocks(fixed.encoder(Z), first, stream):
+        for block in self._blocks(fixed.encoder.checked(Z), first, stream):
             scores[block.rows] = fixed.scores_of(block.signals[-1])
             clipped += block.clipped
             conversions += block.conversions

@@ -121,7 +121,7 @@ class FixedMachine(Saved):
 
     def encode(self, X: Any) -> np.ndarray:
         """The input codes that the Verilog takes: shape (n, features)."""
-        return self.encoder(self.source.inputs(X))
+        return self.encoder.checked(self.source.inputs(X))
 
     def kernel_values(self, X: Any) -> np.ndarray:
         """The integer kernel values: shape (n, support vectors)."""

@@ -15,15 +15,12 @@ from .integers import round_half_up
 from .layout import layout
 from .lowering import Lowering
 from .machine import FixedMachine
+from .report import QuantizationWarning
 
 WIDTHS = {"bits": (1, 16), "support_bits": (1, 16), "kernel_bits": (1, 24), "coef_bits": (2, 24)}
 REPORT_ROWS = 2000
 _SAMPLE_VALUES = 2**21
 _BEYOND = 0.1
-
-
-class QuantizationWarning(UserWarning):
-    """A FixedMachine is far from its float model, or will be on new inputs."""
 
 
 def quantize(

@@ -10,6 +10,10 @@ from ...algorithms.files import Saved
 _MINOR = 0.05
 
 
+class QuantizationWarning(UserWarning):
+    """A FixedMachine is far from its float model, or will be on new inputs."""
+
+
 @dataclass(frozen=True)
 class Report(Saved):
     """A FixedMachine against its float model, on `rows` inputs. Errors are in the float model's units.

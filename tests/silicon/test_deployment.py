@@ -35,6 +35,13 @@ def test_split_batches_give_the_whole_batchs_scores(fixed, digits, monkeypatch):
     assert np.array_equal(deployed.scores(X), whole)
 
 
+def test_a_bad_first_is_named(fixed, digits):
+    deployed = Chip.load("ideal").replace({"retention.leakage_per_ms": 0.1}).fabricate().deploy(fixed)
+    for first in (None, -1, 2**60):
+        with pytest.raises(ValueError, match="first"):
+            deployed.scores(digits[2], first=first)
+
+
 def test_a_calibrated_range_needs_data_and_serves_the_whole_design(fixed, digits):
     chip = Chip.load("typical").replace({"adc.range": "calibrated", "adc.bits": 4})
     with pytest.raises(ValueError, match="calibration data is needed"):

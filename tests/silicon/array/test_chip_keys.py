@@ -46,6 +46,7 @@ IDEAL = Chip.load("ideal")
         ({"measured.row_gains": [1, 1]}, "a value for each of array.rows = 128"),
         ({"measured.row_gains": [1] * 128, "mismatch.row_gain_sigma": 0.1}, "mismatch.row_gain_sigma = 0"),
         ({"measured.adc_thresholds": [[0.5]]}, "511 thresholds in each list"),
+        ({"adc.type": "delta_sigma", "cost.adc_clock_mhz": 5}, "cost.adc_clock_mhz = 5.0 cannot apply"),
         ({"trim.patterns": 2}, "8 patterns or more"),
     ],
     ids=lambda value: ",".join(value) if isinstance(value, dict) else "",

@@ -81,6 +81,15 @@ def test_inputs_beyond_a_growing_table_are_reported():
     assert coarsely(model, X * 0.7 + 0.1).compare(np.full((1, 40), 0.8)).saturated_tables > 0.4
 
 
+@pytest.mark.parametrize("bits", [1, 8])
+def test_inputs_in_other_units_warn(model, digits, bits, recwarn):
+    fixed = coarsely(model, digits[0], bits)
+    fixed.predict(digits[2] * 1.05)
+    assert not recwarn
+    with pytest.warns(QuantizationWarning, match="inputs saturate"):
+        fixed.predict(digits[2] * 16)
+
+
 def test_a_large_error_warns(model, digits):
     with pytest.warns(QuantizationWarning, match="far from float"):
         quantize(model, digits[0], bits=4, kernel_bits=4, coef_bits=4)
