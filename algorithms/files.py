@@ -44,9 +44,9 @@ class Saved:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if cls.__module__.startswith("kernsil."):
-            if Saved._classes.setdefault(cls.__name__, cls).__module__ != cls.__module__:
-                raise TypeError(f"two saved classes are named {cls.__name__}")
+        ours = cls.__module__.startswith("kernsil.")
+        if ours and Saved._classes.setdefault(cls.__name__, cls).__module__ != cls.__module__:
+            raise TypeError(f"two saved classes are named {cls.__name__}")
 
 
 def save_archive(path: StrPath, root: Saved, *, kind: str, version: int) -> None:

@@ -1,9 +1,12 @@
 """The code in the README and the manual runs as written, and their links lead somewhere."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+
+from kernsil.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,3 +35,12 @@ def test_links_and_named_scripts_exist(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme]
+
+
+def test_the_readmes_commands_run(need, tmp_path, monkeypatch):
+    need("verilator")
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo", "-o", "."]) == 0
+    lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
+    commands = [shlex.split(line)[1:] for line in lines if line.startswith("kernsil ")]
+    assert [main(command) for command in commands] == [0] * 5
