@@ -14,7 +14,7 @@ class QuantizationWarning(UserWarning):
     """A FixedMachine is far from its float model, or will be on new inputs."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report(Saved):
     """A FixedMachine against its float model, on `rows` inputs. Errors are in the float model's units.
 
@@ -65,7 +65,7 @@ class Report(Saved):
             return self.relative_error > 0.1
         return self.relative_error > 0.25 or self.agreement < 0.98
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         agreement = "" if self.agreement is None else f"{self.agreement:.2%} of decisions agree with float; "
         return (
             f"On {self.rows} rows, {agreement}score error {self.rms_error:.3g} RMS "
