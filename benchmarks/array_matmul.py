@@ -10,8 +10,9 @@ from collections.abc import Callable
 
 import numba
 import numpy as np
-from kernsil.silicon import Chip
 from threadpoolctl import threadpool_limits
+
+from kernsil.silicon import Chip
 
 BITS, COLUMNS, ADC_BITS, ADC_TOP, THREADS = 4, 256, 6, 189, 2
 NOISE = {"noise.read_sigma": 0.5}

@@ -3,10 +3,11 @@
 import time
 
 import numpy as np
-from kernsil.silicon import Chip, quantize
-from kernsil.sim import cosimulate
 from sklearn.datasets import load_digits
 from sklearn.svm import SVC
+
+from kernsil.silicon import Chip, quantize
+from kernsil.sim import cosimulate
 
 CHIPS = {
     "typical": Chip.load("typical"),

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from kernsil.algorithms import FDKM, GiniSVM, KernelLogisticRegression, mfcc
 from sklearn.metrics import recall_score
 from sklearn.preprocessing import StandardScaler
+
+from kernsil.algorithms import FDKM, GiniSVM, KernelLogisticRegression, mfcc
 
 CLASSES = {
     "vowel": "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW",

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from kernsil.sim.data import read_data
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
+
+from kernsil.sim.data import read_data
 
 ROWS, FEATURES = 10_000, 256
 

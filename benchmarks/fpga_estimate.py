@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from fpga_timing import digits
+
 from kernsil.algorithms import SVC, SVR, KernelLogisticRegression, kernels
 from kernsil.rtl import generate
 from kernsil.rtl.targets.devices import TARGETS

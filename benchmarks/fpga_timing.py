@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_digits
+from sklearn.svm import SVC
+
 from kernsil.algorithms import GiniSVM, KernelLogisticRegression, sparsify
 from kernsil.algorithms.kernels import Gaussian
 from kernsil.rtl import generate
 from kernsil.silicon import FixedMachine, quantize
 from kernsil.sim import estimate, synthesize
-from sklearn.datasets import load_digits
-from sklearn.svm import SVC
 
 
 @cache

@@ -4,9 +4,10 @@ import tempfile
 
 import numpy as np
 from fpga_timing import sparse_digits
+from sklearn.datasets import load_digits
+
 from kernsil.rtl import generate
 from kernsil.sim.synthesis.gates import gate_level_verdict
-from sklearn.datasets import load_digits
 
 X, y = (part[3::4] for part in load_digits(return_X_y=True))
 fixed = sparse_digits()

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from kernsil.algorithms import SVC, IncrementalSVC
 from sklearn import svm
 from sklearn.datasets import load_svmlight_file
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.preprocessing import minmax_scale
+
+from kernsil.algorithms import SVC, IncrementalSVC
 
 DATA = Path(os.environ["KERNSIL_DATA"])
 

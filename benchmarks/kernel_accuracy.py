@@ -10,6 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.preprocessing import StandardScaler, normalize
+
 from kernsil.algorithms import MKL, SVC, DeepMKL
 from kernsil.algorithms.kernels import (
     ContextDependent,
@@ -22,9 +26,6 @@ from kernsil.algorithms.kernels import (
     Subsequence,
     Triangular,
 )
-from scipy import sparse
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
-from sklearn.preprocessing import StandardScaler, normalize
 
 VIEWS = ("fou", "fac", "kar", "pix", "zer", "mor")
 

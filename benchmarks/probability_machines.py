@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from kernsil.algorithms import SVC, GiniSVM, KernelLogisticRegression
 from kernsil.sim.data import read_data
 

@@ -13,6 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
+from sklearn.svm import SVC
+
 from kernsil.algorithms import Expansion
 from kernsil.algorithms.groups import Groups
 from kernsil.algorithms.kernels import Gaussian
@@ -20,8 +23,6 @@ from kernsil.algorithms.readouts import Vote
 from kernsil.rtl import generate
 from kernsil.silicon import FixedMachine, quantize
 from kernsil.sim import verify
-from sklearn.datasets import load_digits
-from sklearn.svm import SVC
 
 Case = tuple[FixedMachine, np.ndarray]
 

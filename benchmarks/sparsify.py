@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from kernsil.algorithms import SVC, SVR, sparsify
-from kernsil.silicon import quantize
 from scipy.io.arff import loadarff
 from sklearn.metrics import accuracy_score, r2_score
+
+from kernsil.algorithms import SVC, SVR, sparsify
+from kernsil.silicon import quantize
 
 DATA = Path(os.environ["KERNSIL_DATA"])
 

@@ -11,8 +11,9 @@ from time import process_time
 
 import numpy as np
 from kernel_accuracy import mutag
-from kernsil.algorithms.kernels import RandomWalk, Subsequence
 from threadpoolctl import threadpool_limits
+
+from kernsil.algorithms.kernels import RandomWalk, Subsequence
 
 
 def timed(job: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:

@@ -3,9 +3,10 @@
 import time
 
 import numpy as np
+from studies_data import pendigits, trained, usps
+
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import predict_accuracy, simulate
-from studies_data import pendigits, trained, usps
 
 COARSE = {"adc.bits": 6, "adc.range": (0, 256)}
 NARROW = {"adc.bits": 7, "adc.range": (0, 127 / 6)}

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+
 from kernsil.algorithms import SVC, Expansion
 from kernsil.algorithms.kernels import Gaussian
 from kernsil.silicon.fixed.quantize import QuantizationWarning

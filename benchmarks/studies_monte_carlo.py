@@ -3,9 +3,10 @@
 import time
 
 import numba
+from studies_data import trained, usps
+
 from kernsil.silicon import quantize
 from kernsil.sim import simulate
-from studies_data import trained, usps
 
 X, y, X_test, y_test = usps()
 fixed = quantize(trained(X, y, 1 / 32), X, bits=4)

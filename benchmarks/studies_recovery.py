@@ -2,9 +2,10 @@
 
 import time
 
+from studies_data import trained, usps
+
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import noise_aware, simulate
-from studies_data import trained, usps
 
 X, y, X_test, y_test = usps()
 fixed = quantize(trained(X, y, 1 / 32), X, bits=4)

@@ -3,8 +3,9 @@
 import time
 
 import numpy as np
-from kernsil.sim import search
 from studies_data import trained, usps
+
+from kernsil.sim import search
 
 if __name__ == "__main__":
     X, y, X_test, y_test = usps()

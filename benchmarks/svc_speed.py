@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from kernsil.algorithms import SVC
 from sklearn import svm
+
+from kernsil.algorithms import SVC
 
 
 def seconds(job: Callable[[], object]) -> float:

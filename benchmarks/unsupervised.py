@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from kernsil.algorithms import CCA, KernelCCA, precision_recall, shape_descriptors
-from kernsil.algorithms.kernels import Linear, Triangular
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.preprocessing import StandardScaler
+
+from kernsil.algorithms import CCA, KernelCCA, precision_recall, shape_descriptors
+from kernsil.algorithms.kernels import Linear, Triangular
 
 DATA = Path(os.environ["KERNSIL_DATA"])
 

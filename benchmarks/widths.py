@@ -45,7 +45,7 @@ def classify(name: str, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> Non
 
 def main() -> None:
     print(
-        "| data | kernel | support / kernel / coefficient bits | agreement | certified |\n|---|---|---|---|---|"
+        "| data | kernel | support / kernel / coefficient bits | agreement | certified |\n" + "|---" * 5 + "|"
     )
     pen = read_data(DATA / "pendigits" / "pendigits.arff.gz")
     classify("pendigits", pen.X[:7494] / 100, pen.y[:7494], pen.X[7494:] / 100)

@@ -56,7 +56,7 @@ class Demo:
         }
         return "\n".join(
             [
-                f"A Gaussian SVM with {self.model.n_support} support vectors, on {self.test_rows} test digits.",
+                f"A Gaussian SVM of {self.model.n_support} support vectors, on {self.test_rows} test digits.",
                 f"The chip is the preset {run.chip.name}, with a calibrated {ADC_BITS}-bit ADC.\n",
                 *(f"  {name:<28}{text}" for name, text in accuracies.items()),
                 f"\nVerilog: {self.verification}\n\nIn {self.directory}:",

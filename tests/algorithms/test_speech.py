@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from kernsil.algorithms import SVC, mfcc
 from scipy.fft import idct
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from kernsil.algorithms import SVC, mfcc
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 16000)
 

@@ -6,8 +6,9 @@ import shutil
 from contextlib import chdir
 
 import pytest
-from kernsil.cli import main
 from sklearn.datasets import load_wine
+
+from kernsil.cli import main
 
 LABELS = ["*/ endmodule", "=1+1", "<script>[/b]é"]
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from kernsil.silicon import Chip, FixedMachine
 from kernsil.sim import simulate
 

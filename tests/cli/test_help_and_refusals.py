@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import typer
+
 from kernsil.algorithms.progress import listening, track
 from kernsil.cli import bars
 from kernsil.cli.app import app

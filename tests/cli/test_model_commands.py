@@ -6,17 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import is_regressor
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
+
 from kernsil import algorithms
 from kernsil.algorithms import Expansion
 from kernsil.algorithms.kernels import VectorKernel
 from kernsil.algorithms.machines.named_kernels import kernel_classes
 from kernsil.silicon import FixedMachine, quantize
 from kernsil.sim.training import MACHINES
-from sklearn.base import is_regressor
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.svm import SVC
 
 KERNELS = [name.replace("_", "-") for name, cls in kernel_classes().items() if issubclass(cls, VectorKernel)]
 

@@ -4,10 +4,11 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from kernsil.sim.studies.grids import points_of, setting_columns
-from kernsil.sim.studies.sweep import COLUMNS
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+
+from kernsil.sim.studies.grids import points_of, setting_columns
+from kernsil.sim.studies.sweep import COLUMNS
 
 
 def made_up_sweep(grid, failed=(), metric="accuracy"):

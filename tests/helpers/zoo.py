@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from hypothesis import strategies as st
+
 from kernsil.algorithms import Expansion
 from kernsil.algorithms import kernels as k
 from kernsil.algorithms.groups import Groups

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kernsil.rtl import generate, reload_writes
 from zoo import random_machine
+
+from kernsil.rtl import generate, reload_writes
 
 
 def stream(fixed, X, output):

@@ -7,9 +7,10 @@ import pytest
 from cores import icarus, run
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from zoo import designs, random_machine
+
 from kernsil.rtl import generate
 from kernsil.sim import verify
-from zoo import designs, random_machine
 
 EXAMPLES = int(os.environ.get("KERNSIL_RTL_EXAMPLES", 14))
 

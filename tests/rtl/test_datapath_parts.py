@@ -9,13 +9,14 @@ from amaranth.hdl import Module, Shape, Signal
 from amaranth.sim import Simulator
 from hypothesis import given
 from hypothesis import strategies as st
+from zoo import coarsely, random_machine, random_model
+
 from kernsil.algorithms.groups import Groups
 from kernsil.rtl import generate, memory
 from kernsil.rtl.datapath.product import Product
 from kernsil.rtl.pipeline import span_of
 from kernsil.rtl.plan import quickest
 from kernsil.sim import verify
-from zoo import coarsely, random_machine, random_model
 
 
 def responses(m, inputs, output, stimuli, latency):

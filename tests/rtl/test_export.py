@@ -9,11 +9,12 @@ import sys
 import numpy as np
 import pytest
 from cores import icarus, packets, run
+from sklearn.svm import SVC
+from zoo import random_machine
+
 from kernsil.rtl import describe, generate
 from kernsil.rtl.manifest import read_manifest
 from kernsil.silicon import quantize
-from sklearn.svm import SVC
-from zoo import random_machine
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from cores import packets
+from zoo import coarsely
+
 from kernsil.algorithms import FDKM
 from kernsil.rtl import generate
 from kernsil.sim.verification.simulators import run_testbench
-from zoo import coarsely
 
 
 def frames(n, seed):

@@ -1,14 +1,15 @@
 """A reloadable core runs a retrained model, and refuses one that does not fit."""
 
 import pytest
-from kernsil.rtl import generate, reload_writes
-from kernsil.silicon import quantize
-from kernsil.sim import verify
 from sklearn.datasets import load_iris
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from zoo import random_machine
+
+from kernsil.rtl import generate, reload_writes
+from kernsil.silicon import quantize
+from kernsil.sim import verify
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])

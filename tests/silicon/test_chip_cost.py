@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from kernsil.silicon import Chip, matrix_cost, model_cost, quantize
 from sklearn.svm import SVC
+
+from kernsil.silicon import Chip, matrix_cost, model_cost, quantize
 
 IDEAL = Chip.load("ideal")
 SMALL = IDEAL.replace({"array.rows": 8, "array.columns": 16, "adc.bits": 4})

@@ -4,14 +4,15 @@ import subprocess
 
 import numpy as np
 import pytest
-from kernsil.algorithms import Expansion, read_libsvm, write_libsvm
-from kernsil.algorithms.interchange.libsvm_rows import SparseRows, index_span
 from sklearn.datasets import dump_svmlight_file
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
+
+from kernsil.algorithms import Expansion, read_libsvm, write_libsvm
+from kernsil.algorithms.interchange.libsvm_rows import SparseRows, index_span
 
 rng = np.random.default_rng(1)
 X, NEW = (rng.normal(size=(n, 5)) * (rng.random((n, 5)) < 0.8) for n in (90, 200))

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.algorithms import Expansion
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
@@ -18,6 +17,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+
+from kernsil.algorithms import Expansion
 
 rng = np.random.default_rng(0)
 X, NEW = rng.random((80, 4)) * [1, 2, 3, 4], rng.random((300, 4)) * [1, 2, 3, 4]

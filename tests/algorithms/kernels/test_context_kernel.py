@@ -1,9 +1,10 @@
 import networkx as nx
 import numpy as np
 import pytest
-from kernsil.algorithms.kernels import ContextDependent, Precomputed, definiteness
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
+
+from kernsil.algorithms.kernels import ContextDependent, Precomputed, definiteness
 
 POINTS = np.random.default_rng(0).normal(size=(40, 3))
 D = cdist(POINTS, POINTS, "sqeuclidean")

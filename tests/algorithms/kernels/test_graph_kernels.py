@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from kernsil.algorithms.kernels import Graphlet, RandomWalk, definiteness
 
 GRAPHS = [nx.gnp_random_graph(n, 0.5, seed=n) for n in (0, 1, 3, 6, 7, 8)]

@@ -3,6 +3,9 @@
 import networkx as nx
 import numpy as np
 import pytest
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.svm import SVC as PeerSVC
+
 from kernsil import algorithms
 from kernsil.algorithms import MKL, SVC, DeepMKL, Expansion, GaussianProcess, KernelCCA, KernelPCA
 from kernsil.algorithms.kernels import (
@@ -19,8 +22,6 @@ from kernsil.algorithms.kernels import (
 )
 from kernsil.algorithms.maps import fold
 from kernsil.silicon import quantize
-from sklearn.model_selection import GridSearchCV, cross_val_predict
-from sklearn.svm import SVC as PeerSVC
 
 rng = np.random.default_rng(0)
 y = np.arange(42) % 3

@@ -4,6 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.gaussian_process import kernels as gp
+from sklearn.metrics import pairwise
+from sklearn.svm import SVC as PeerSVC
+
 from kernsil.algorithms.expansion import Expansion
 from kernsil.algorithms.groups import Groups
 from kernsil.algorithms.kernels import (
@@ -32,11 +38,6 @@ from kernsil.algorithms.kernels import (
 from kernsil.algorithms.kernels.exponential import decay_in_place
 from kernsil.algorithms.kernels.form import Add, Map, Op, Reduce, evaluate, nodes, reductions
 from kernsil.algorithms.readouts import Value
-from scipy.spatial.distance import cdist
-from sklearn.base import clone
-from sklearn.gaussian_process import kernels as gp
-from sklearn.metrics import pairwise
-from sklearn.svm import SVC as PeerSVC
 
 rng = np.random.default_rng(0)
 X, Y = rng.integers(0, 6, (70, 5)) / 4, rng.integers(0, 6, (67, 5)) / 4

@@ -5,11 +5,12 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.algorithms import FDKM, SVC, SVR, GiniSVM
-from kernsil.sim.data import read_data
 from sklearn import svm
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+from kernsil.algorithms import FDKM, SVC, SVR, GiniSVM
+from kernsil.sim.data import read_data
 
 
 def table(data_dir, name, **layout):

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from kernsil.algorithms import FDKM, SVC, SVR, Expansion, GiniSVM, KernelLogisticRegression
-from kernsil.algorithms.kernels import HistogramIntersection, Sigmoid
 from sklearn import svm
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
+
+from kernsil.algorithms import FDKM, SVC, SVR, Expansion, GiniSVM, KernelLogisticRegression
+from kernsil.algorithms.kernels import HistogramIntersection, Sigmoid
 
 MACHINES = [SVC(), SVC(multi_class="ovr"), SVR(), KernelLogisticRegression(), GiniSVM(), FDKM()]
 X, y = make_blobs(90, centers=[[-2, 0], [2, 0], [0, 3]], cluster_std=0.7, random_state=0)

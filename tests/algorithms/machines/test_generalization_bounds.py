@@ -1,11 +1,12 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn import svm
+from sklearn.datasets import load_iris, make_moons
+
 from kernsil.algorithms import SVC, IncrementalSVC, KernelRidge, generalization_bounds, sparsify
 from kernsil.algorithms.kernels import Gaussian, Linear, Triangular
 from kernsil.algorithms.machines.bounds import finite_class_bound, squared_radius, vc_bound
-from sklearn import svm
-from sklearn.datasets import load_iris, make_moons
 
 X, y = make_moons(400, noise=0.15, random_state=0)
 

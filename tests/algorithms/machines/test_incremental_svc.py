@@ -3,6 +3,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import svm
+from sklearn.datasets import load_iris, load_svmlight_file, make_moons
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
 from kernsil.algorithms import SVC, IncrementalSVC
 from kernsil.algorithms.kernels import (
     Gaussian,
@@ -14,11 +20,6 @@ from kernsil.algorithms.kernels import (
     Triangular,
 )
 from kernsil.algorithms.machines.adiabatic import AdiabaticSVM
-from sklearn import svm
-from sklearn.datasets import load_iris, load_svmlight_file, make_moons
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 KERNELS = [Gaussian(1.0), Gaussian(0.02), Linear(), Polynomial(2, 1.0, 1.0), Triangular()]
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")

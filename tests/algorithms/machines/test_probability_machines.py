@@ -4,11 +4,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-from kernsil.algorithms import FDKM, GiniSVM, KernelLogisticRegression
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
+
+from kernsil.algorithms import FDKM, GiniSVM, KernelLogisticRegression
 
 X, y = load_iris(return_X_y=True)
 X = scale(X)

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from kernsil.algorithms import Expansion, GaussianProcess, KernelRidge
-from kernsil.algorithms.kernels import Gaussian, Precomputed, RandomWalk, Subsequence, Triangular
 from sklearn import kernel_ridge
 from sklearn.datasets import load_diabetes
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -9,6 +7,9 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kernsil.algorithms import Expansion, GaussianProcess, KernelRidge
+from kernsil.algorithms.kernels import Gaussian, Precomputed, RandomWalk, Subsequence, Triangular
 
 X, y = load_diabetes(return_X_y=True)
 X, y, NEW = 10 * X[:120], y[:120], 10 * X[120:150]

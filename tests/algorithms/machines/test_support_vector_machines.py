@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.algorithms import SVC, SVR, Expansion
-from kernsil.algorithms.kernels import Gaussian, Laplacian, Linear, Subsequence, Triangular
 from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_diabetes, load_iris
@@ -13,6 +11,9 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+from kernsil.algorithms import SVC, SVR, Expansion
+from kernsil.algorithms.kernels import Gaussian, Laplacian, Linear, Subsequence, Triangular
 
 X, y = load_iris(return_X_y=True)
 X = StandardScaler().fit_transform(X + np.random.default_rng(0).normal(0, 0.01, X.shape))

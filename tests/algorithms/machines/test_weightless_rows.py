@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from kernsil.algorithms import MKL, DeepMKL, IncrementalSVC, KernelRidge
 from kernsil.algorithms.kernels import Bayesian, Gaussian
 

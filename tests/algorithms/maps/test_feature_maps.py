@@ -1,6 +1,8 @@
 import networkx as nx
 import numpy as np
 import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
 from kernsil.algorithms.expansion import Expansion
 from kernsil.algorithms.groups import Groups
 from kernsil.algorithms.inputs import Scaling
@@ -23,7 +25,6 @@ from kernsil.algorithms.maps import (
     fold,
 )
 from kernsil.algorithms.readouts import Vote
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 rng = np.random.default_rng(0)
 VECTORS = np.vstack([rng.random((9, 4)), 2 * rng.random((6, 4))])

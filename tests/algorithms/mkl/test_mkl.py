@@ -4,6 +4,12 @@ from itertools import combinations
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import SVC as PeerSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
 from kernsil.algorithms import MKL, DeepMKL, Expansion
 from kernsil.algorithms.kernels import (
     Gaussian,
@@ -17,11 +23,6 @@ from kernsil.algorithms.kernels import (
 )
 from kernsil.algorithms.kernels.form import evaluate
 from kernsil.algorithms.mkl.descent import Objective
-from sklearn.datasets import make_blobs
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV
-from sklearn.svm import SVC as PeerSVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 KERNELS = [
     Gaussian(0.1).on([0, 1]),

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
+
 from kernsil.algorithms.kernels import Gaussian, Linear, Polynomial, Triangular
 from kernsil.algorithms.readouts import Gini
 from kernsil.algorithms.solvers.cache import GramRows, KernelCache
 from kernsil.algorithms.solvers.dual import solve
 from kernsil.algorithms.solvers.gini import solve_gini
 from kernsil.algorithms.solvers.potentials import entropy, gini, hinge, tube
-from scipy.special import expit
 
 KERNELS = [Gaussian(0.3), Linear(), Polynomial(2, 0.3, 1.0), Triangular()]
 TIGHT = 1e-9

@@ -1,15 +1,16 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn import svm
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
 from kernsil.algorithms import SVC, Expansion, KernelPCA, KernelRidge, sparsify
 from kernsil.algorithms.kernels import Gaussian, Precomputed, Subsequence, Triangular
 from kernsil.algorithms.sparse import greedy, reduce
 from kernsil.algorithms.sparse.equivalent import least_l1
 from kernsil.silicon import quantize
-from sklearn import svm
-from sklearn.datasets import load_diabetes, load_iris
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.algorithms import CCA, Expansion, KernelCCA
-from kernsil.algorithms.kernels import Gaussian, Linear, Precomputed, RandomWalk, Subsequence
-from kernsil.silicon import quantize
 from scipy.linalg import eigh
 from sklearn import cross_decomposition
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kernsil.algorithms import CCA, Expansion, KernelCCA
+from kernsil.algorithms.kernels import Gaussian, Linear, Precomputed, RandomWalk, Subsequence
+from kernsil.silicon import quantize
 
 RNG = np.random.default_rng(0)
 HIDDEN = RNG.normal(size=(200, 3))

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from kernsil.algorithms import SVC, Expansion, KernelPCA
-from kernsil.algorithms.kernels import Gaussian, Precomputed, RandomWalk, Sigmoid, Subsequence, Triangular
-from kernsil.silicon import quantize
 from sklearn import decomposition
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kernsil.algorithms import SVC, Expansion, KernelPCA
+from kernsil.algorithms.kernels import Gaussian, Precomputed, RandomWalk, Sigmoid, Subsequence, Triangular
+from kernsil.silicon import quantize
 
 TURN = np.linspace(0.5, 3 * np.pi, 60)
 ARM = TURN[:, None] * np.column_stack([np.cos(TURN), np.sin(TURN)])

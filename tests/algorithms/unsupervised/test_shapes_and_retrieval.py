@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from kernsil.algorithms import match_points, precision_recall, shape_descriptors
-from kernsil.algorithms.kernels import Linear
 from scipy.spatial.distance import cdist
 from sklearn.metrics import average_precision_score
+
+from kernsil.algorithms import match_points, precision_recall, shape_descriptors
+from kernsil.algorithms.kernels import Linear
 
 MIRROR = np.array([[0.6, 0.8], [0.8, -0.6]])
 

@@ -5,14 +5,15 @@ import subprocess
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_iris, load_wine
+from sklearn.preprocessing import minmax_scale
+from zoo import designs, random_machine
+
 from kernsil.algorithms import FDKM, SVC, SVR, GiniSVM, kernels
 from kernsil.rtl import generate_digital_side
 from kernsil.silicon import Chip, quantize
 from kernsil.silicon.array.array import Array
 from kernsil.sim import cosimulate
-from sklearn.datasets import load_iris, load_wine
-from sklearn.preprocessing import minmax_scale
-from zoo import designs, random_machine
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*:kernsil.silicon.fixed.quantize.QuantizationWarning")
 

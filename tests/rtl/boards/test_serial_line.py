@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
+
 from kernsil.algorithms import FDKM, SVC, SVR
 from kernsil.rtl import Host, generate
 from kernsil.rtl.boards import uart
 from kernsil.rtl.boards.pins import BAUD, BOARDS
 from kernsil.silicon import quantize
-from sklearn.datasets import load_iris
 
 X, Y = (part[::10] for part in load_iris(return_X_y=True))
 DIVISOR = 8

@@ -6,13 +6,14 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.rtl.documents import c_header, data_sheet
-from kernsil.rtl.export import describe
-from kernsil.silicon import quantize
 from sklearn.datasets import load_wine
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+
+from kernsil.rtl.documents import c_header, data_sheet
+from kernsil.rtl.export import describe
+from kernsil.silicon import quantize
 
 LABELS = np.array(['a "b" \\', "*/ ??/\n<script>$name", "é1 {one} %s"])
 X, Y = load_wine(return_X_y=True)

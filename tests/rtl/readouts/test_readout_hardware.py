@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from amaranth import signed
 from amaranth.sim import Simulator
+
 from kernsil.algorithms.readouts import Argmax, Forward, Gini, Logistic, Sign, Vote
 from kernsil.rtl.readouts import Readout, ReadoutPlan
 from kernsil.silicon.fixed.probabilities import FixedForward, FixedGini, FixedLogistic

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from amaranth import ClockDomain, Module, signed
 from amaranth.sim import Simulator
+
 from kernsil.rtl.stages import KernelStages, StagePlan
 from kernsil.silicon.fixed.integers import Span
 from kernsil.silicon.fixed.stages import LookUp, Multiplication, Table, WeightedSum

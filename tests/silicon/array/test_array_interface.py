@@ -6,6 +6,7 @@ import tracemalloc
 import numba
 import numpy as np
 import pytest
+
 from kernsil.silicon import Chip
 
 IDEAL = Chip.load("ideal")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from kernsil.silicon import Chip
 from kernsil.silicon.array.chip_file import unit
 

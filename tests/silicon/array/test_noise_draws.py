@@ -3,9 +3,10 @@
 import numba
 import numpy as np
 import pytest
+from scipy import stats
+
 from kernsil.silicon import Chip
 from kernsil.silicon.array.draws import derive, inverse_cdf, normals
-from scipy import stats
 
 NOISY = Chip.load("ideal").replace(
     {"noise.read_sigma": 1, "adc.bits": 16, "adc.range": (-8, 8), "array.columns": 1}

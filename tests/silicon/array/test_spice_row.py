@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from kernsil.silicon import Chip
 
 LOADED = {

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 from kernsil.silicon import Chip
 from kernsil.silicon.array.ranges import calibrate_ranges
 

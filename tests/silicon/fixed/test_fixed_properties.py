@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from zoo import designs, random_machine
+
 from kernsil.silicon import FixedMachine, certify
 from kernsil.silicon.fixed.probabilities import FixedGini
 from kernsil.silicon.fixed.stages import LookUp
-from zoo import designs, random_machine
 
 
 def extreme_codes(fixed, X):

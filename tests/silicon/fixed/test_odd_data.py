@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from kernsil.algorithms import FDKM, SVC, KernelRidge
-from kernsil.algorithms import kernels as k
-from kernsil.silicon import Chip, QuantizationWarning, certify, narrowest, quantize
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 from zoo import coarsely
+
+from kernsil.algorithms import FDKM, SVC, KernelRidge
+from kernsil.algorithms import kernels as k
+from kernsil.silicon import Chip, QuantizationWarning, certify, narrowest, quantize
 
 pytestmark = pytest.mark.filterwarnings("error::kernsil.silicon.QuantizationWarning")
 

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
-from kernsil.algorithms import SVC, Expansion
-from kernsil.algorithms import kernels as k
-from kernsil.silicon import FixedMachine, QuantizationWarning, certify, narrowest, quantize
-from kernsil.sim import read_data
 from sklearn import svm
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from zoo import coarsely, random_model
+
+from kernsil.algorithms import SVC, Expansion
+from kernsil.algorithms import kernels as k
+from kernsil.silicon import FixedMachine, QuantizationWarning, certify, narrowest, quantize
+from kernsil.sim import read_data
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from kernsil.silicon.fixed import compiled
 from kernsil.silicon.fixed.integers import Span, exact_matmul, round_half_up, round_shift
 from kernsil.silicon.fixed.tabulate import tabulate

@@ -8,10 +8,11 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.sim.data import read_data, read_model
 from scipy.io import arff
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.svm import SVC
+
+from kernsil.sim.data import read_data, read_model
 
 X, Y = np.array([[0, 1.5, 0, 2], [0, 0, -3, 0], [0, 4, 5, 6]]), np.array([1, -1, 1])
 ARFF = """% A comment

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernsil.sim.data import read_data
 from sklearn.svm import SVC, SVR
+
+from kernsil.sim.data import read_data
 
 CLEAN = "width,höhe,kind\n1.5,2.25,café\n-3,0.004,thé\n1200.5,7,café\n"
 X, Y = np.array([[1.5, 2.25], [-3, 0.004], [1200.5, 7]]), ["café", "thé", "café"]

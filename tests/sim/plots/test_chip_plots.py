@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from pictures import assert_tidy, bare_axes, legend_texts
+
 from kernsil.algorithms import SVC
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import error_budget, plots, search, simulate
-from pictures import assert_tidy, bare_axes, legend_texts
 
 CHIP = Chip.load("typical").replace({"array.columns": 64})
 W, V = np.random.default_rng(0).integers(4, size=(2, 30, 64))

@@ -3,11 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from pictures import assert_tidy, bare_axes, legend_texts
+from sklearn.datasets import make_moons
+
 from kernsil.algorithms import SVC, IncrementalSVC
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import plots
-from pictures import assert_tidy, bare_axes, legend_texts
-from sklearn.datasets import make_moons
 
 X, Y = make_moons(40, noise=0.25, random_state=0)
 DIAGONAL = SimpleNamespace(predict=lambda X: np.where(X[:, 1] > 0.5 * X[:, 0], "above", "below"))

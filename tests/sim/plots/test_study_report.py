@@ -3,11 +3,12 @@ from base64 import b64decode
 from html.parser import HTMLParser
 
 import pytest
+from matplotlib.image import imread
+from pictures import made_up_sweep
+
 from kernsil.algorithms import SVC
 from kernsil.sim import read_results, sweep
 from kernsil.sim.plots import report, write_report
-from matplotlib.image import imread
-from pictures import made_up_sweep
 
 
 class Page(HTMLParser):

@@ -6,10 +6,11 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
-from kernsil.sim import plots
-from kernsil.sim.plots.pareto import front_of
 from pictures import assert_tidy, bare_axes, legend_texts, made_up_sweep
 from scipy.stats import binomtest
+
+from kernsil.sim import plots
+from kernsil.sim.plots.pareto import front_of
 
 GRID = {"adc.bits": [6, 4, 5], "input.coding": ["unary", "binary"]}
 TABLE = made_up_sweep(GRID)

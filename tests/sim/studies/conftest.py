@@ -1,10 +1,11 @@
 import pytest
-from kernsil.algorithms import Expansion
-from kernsil.silicon import Chip, quantize
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC, SVR
+
+from kernsil.algorithms import Expansion
+from kernsil.silicon import Chip, quantize
 
 
 @pytest.fixture(scope="session")

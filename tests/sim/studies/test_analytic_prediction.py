@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from scipy.special import ndtri
+
 from kernsil.algorithms import SVC
 from kernsil.algorithms.kernels import Gaussian, Linear, Polynomial
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import predict_accuracy, simulate
 from kernsil.sim.studies.adc_moments import code_moments
 from kernsil.sim.studies.product_moments import ProductErrors
-from scipy.special import ndtri
 
 IDEAL = Chip.load("ideal")
 FINE = {"adc.bits": 12, "adc.range": (-32, 96 - 1 / 32)}

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+
 from kernsil.silicon import Chip, model_cost, quantize
 from kernsil.sim import search, simulate, sweep
 

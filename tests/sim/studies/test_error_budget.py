@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+
 from kernsil.silicon import Chip
 from kernsil.sim import error_budget, simulate
 

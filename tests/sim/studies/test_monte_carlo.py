@@ -2,12 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import r2_score, roc_auc_score
+
 from kernsil.algorithms import FDKM
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import simulate
 from kernsil.sim.studies.yields import Yield, score_at_yield
-from scipy.stats import binomtest
-from sklearn.metrics import r2_score, roc_auc_score
 
 CALIBRATED = {"adc.range": "calibrated", "adc.bits": 4}
 

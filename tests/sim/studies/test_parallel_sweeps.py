@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import pandas as pd
 import pytest
+
 from kernsil.sim import run_study
 from kernsil.sim.studies.executors import Failure, check_executor, execute
 

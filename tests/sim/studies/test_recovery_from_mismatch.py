@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
+from sklearn.svm import SVC
+
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import noise_aware, refit, simulate
 from kernsil.sim.studies import least_squares
-from sklearn.linear_model import Ridge
-from sklearn.svm import SVC
 
 
 def error(machine, model, X):

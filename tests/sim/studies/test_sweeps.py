@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+
 from kernsil.algorithms import sparsify
 from kernsil.silicon import Chip, model_cost, quantize
 from kernsil.sim import read_results, run_study, simulate, summarize, sweep

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import minmax_scale
+from sklearn.svm import SVC
+
 from kernsil.rtl import generate
 from kernsil.silicon import quantize
 from kernsil.sim import estimate, synthesize
 from kernsil.sim.synthesis.gates import gate_level_verdict
-from sklearn.datasets import load_wine
-from sklearn.preprocessing import minmax_scale
-from sklearn.svm import SVC
 
 X, Y = load_wine(return_X_y=True)
 X = minmax_scale(X[:, :12])

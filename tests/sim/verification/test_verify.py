@@ -4,11 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
+from sklearn.svm import SVC
+from zoo import random_machine
+
 from kernsil.rtl import generate
 from kernsil.silicon import quantize
 from kernsil.sim import verify
-from sklearn.svm import SVC
-from zoo import random_machine
 
 
 @pytest.fixture(scope="module")
