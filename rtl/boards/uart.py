@@ -6,7 +6,7 @@ of a word first. Flag 1 starts a sequence. If a request breaks off, a pause drop
 
 from collections.abc import Mapping
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
@@ -21,6 +21,13 @@ PAUSE_BITS = 2**14
 _RESET_CYCLES = 256
 """Block RAM on an iCE40 reads wrongly for the first microseconds after configuration."""
 _FRAME_BITS = 10
+
+
+class Ports(NamedTuple):
+    """The widths of a core's ports, without its clock and reset."""
+
+    inputs: dict[str, int]
+    outputs: dict[str, int]
 
 
 def receive(m: Module, rx: Value, divisor: int) -> tuple[Value, Value]:
@@ -55,11 +62,11 @@ def transmit(m: Module, valid: Value, byte: Value, divisor: int) -> tuple[Value,
 class SerialCore(wiring.Component):
     """The core of `manifest` between `rx` and `tx`, at `divisor` cycles a bit. It resets itself at power-up.
 
-    `inputs` are the widths of all the core's inputs. Those that the serial line has no use for are held low.
+    Those of the core's inputs that the serial line has no use for are held low.
     """
 
-    def __init__(self, manifest: Mapping[str, Any], inputs: Mapping[str, int], divisor: int) -> None:
-        self._manifest, self._inputs, self._divisor = manifest, inputs, divisor
+    def __init__(self, manifest: Mapping[str, Any], ports: Ports, divisor: int) -> None:
+        self._manifest, self._ports, self._divisor = manifest, ports, divisor
         super().__init__({"clk": In(1), "rx": In(1), "tx": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
@@ -71,20 +78,18 @@ class SerialCore(wiring.Component):
         reset = register(top, ~age[-1] | broken_off, "reset")
         top.submodules.bridge = ResetInserter(reset)(m)
 
-        ports = {name: Signal(width, name=name) for name, width in self._inputs.items()}
-        accepts, offers, word = Signal(), Signal(), Signal(self._manifest["output"]["tdata_bits"])
-        self._requests(m, ports, accepts, broken_off)
+        inputs, outputs = ({n: Signal(width, name=n) for n, width in side.items()} for side in self._ports)
+        accepts, offers, word = (outputs[name] for name in ("s_axis_tready", "m_axis_tvalid", "m_axis_tdata"))
+        self._requests(m, inputs, accepts, broken_off)
         byte, last_byte = count(m, len(word) // 8 - 1, taken := Signal(), "reply_byte")
         sending, line = transmit(m, offers, word.word_select(byte, 8), self._divisor)
-        m.d.comb += [taken.eq(sending), self.tx.eq(line), ports["m_axis_tready"].eq(sending & last_byte)]
+        m.d.comb += [taken.eq(sending), self.tx.eq(line), inputs["m_axis_tready"].eq(sending & last_byte)]
         top.submodules.core = Instance(
             self._manifest["name"],
-            *(("i", name, signal) for name, signal in ports.items()),
+            *(("i", name, signal) for name, signal in inputs.items()),
+            *(("o", name, signal) for name, signal in outputs.items()),
             i_clk=ClockSignal(),
             i_rst=reset,
-            o_s_axis_tready=accepts,
-            o_m_axis_tvalid=offers,
-            o_m_axis_tdata=word,
         )
         return top
 
@@ -108,12 +113,12 @@ class SerialCore(wiring.Component):
             m.d.sync += silence.eq(0)
 
 
-def board_files(manifest: Mapping[str, Any], inputs: Mapping[str, int], board: Board) -> dict[str, str]:
+def board_files(manifest: Mapping[str, Any], ports: Ports, board: Board) -> dict[str, str]:
     """The text of the wrapper's Verilog, the pin constraints and the host's script, by file name."""
     top, (suffix, constraints) = f"{manifest['name'][:59]}_uart", board.constraints()
     reply_s = manifest["output"]["beats"] * manifest["output"]["tdata_bits"] // 8 * _FRAME_BITS / BAUD
     timeout = 2 + ceil(reply_s + manifest["latency_cycles"] / (board.clock_mhz * 1e6))
-    return emit(SerialCore(manifest, inputs, board.divisor), top).files | {
+    return emit(SerialCore(manifest, ports, board.divisor), top).files | {
         f"{top}.{suffix}": constraints,
         "host.py": template("host.py.in", baud=BAUD, timeout=timeout),
     }

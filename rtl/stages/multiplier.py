@@ -21,11 +21,9 @@ class Multiplier:
 
     @property
     def multipliers(self) -> list[tuple[int, int, int]]:
-        """The operands' widths, with their signs, and a count, for each product of limbs."""
-        widths = [
-            [len(limb) + (not limb.shape().signed) for limb in _limbs(Signal(s))] for s in (self.a, self.b)
-        ]
-        return [(a, b, 1) for a, b in product(widths[0], widths[1])]
+        """The operands' widths and a count, for each product of limbs. If one has a sign, both do."""
+        pairs = product(_limbs(Signal(self.a)), _limbs(Signal(self.b)))
+        return [(_width(x, beside=y), _width(y, beside=x), 1) for x, y in pairs]
 
     @property
     def latency(self) -> int:
@@ -35,6 +33,10 @@ class Multiplier:
         pairs = product(enumerate(_limbs(a)), enumerate(_limbs(b)))
         terms = [register(m, x * y, "product").shift_left(LIMB_BITS * (i + j)) for (i, x), (j, y) in pairs]
         return adder_tree(m, terms, (a * b).shape())
+
+
+def _width(operand: Value, beside: Value) -> int:
+    return len(operand) + (beside.shape().signed and not operand.shape().signed)
 
 
 def _limbs(value: Value) -> list[Value]:

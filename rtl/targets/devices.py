@@ -16,11 +16,12 @@ class Family:
     ram_bits_a_block: int
 
     def dsps(self, a_bits: int, b_bits: int) -> int:
-        """The DSP blocks of one product. The widths count a sign."""
-        narrow, wide = sorted((a_bits, b_bits))
-        if narrow < 2 or narrow + wide < self.min_product_bits:
-            return 0
-        return ceil((wide - 1) / self.dsp_bits[0]) * ceil((narrow - 1) / self.dsp_bits[1])
+        """The DSP blocks of one product. Its narrowest parts stay in logic."""
+        widths = sorted((a_bits, b_bits), reverse=True)
+        wide, narrow = (
+            [size] * (bits // size) + [bits % size] for bits, size in zip(widths, self.dsp_bits, strict=True)
+        )
+        return sum(min(a, b) >= 2 and a + b >= self.min_product_bits for a in wide for b in narrow)
 
     def brams(self, depth: int, width: int, writable: bool) -> int:
         """The block RAMs of one memory. In a ROM, the slices of words can share a block."""

@@ -145,11 +145,11 @@ def _wrap(
     name, core = manifest["options"]["name"], f"{manifest['options']['name']}.v"
     if chip.family is XILINX7:
         return name, [core], None
-    inputs, outputs = steps.read_ports(work, core, name)
+    ports = steps.read_ports(work, core, name)
     if board is None:
-        (work / "harness.il").write_text(harness(name, f"{name}_harness", inputs, outputs))
+        (work / "harness.il").write_text(harness(name, f"{name}_harness", *ports))
         return f"{name}_harness", [core, "harness.il"], None
-    files = board_files(manifest, inputs, board)
+    files = board_files(manifest, ports, board)
     for file, text in files.items():
         (work / file).write_text(text)
     wrapper, pins, _ = files

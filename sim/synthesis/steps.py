@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...rtl.boards.uart import Ports
 from ...rtl.targets.devices import ECP5, ICE40, XILINX7, Target
 from .tools import ToolError, run
 
@@ -43,8 +44,7 @@ class Timing(NamedTuple):
     critical_path: str
 
 
-def read_ports(folder: Path, source: str, module: str) -> tuple[dict[str, int], dict[str, int]]:
-    """The widths of a module's inputs and outputs, without its clock and reset."""
+def read_ports(folder: Path, source: str, module: str) -> Ports:
     run("yosys", folder, "-q", "-p", f"read_verilog -lib {source}; write_json ports.json")
     ports = json.loads((folder / "ports.json").read_text())["modules"][module]["ports"]
     inputs, outputs = (
@@ -55,7 +55,7 @@ def read_ports(folder: Path, source: str, module: str) -> tuple[dict[str, int], 
         }
         for way in ("input", "output")
     )
-    return inputs, outputs
+    return Ports(inputs, outputs)
 
 
 def map_to_cells(folder: Path, sources: Sequence[str], top: str, target: Target) -> dict[str, int]:
@@ -137,5 +137,6 @@ def _timing(report: dict[str, Any]) -> Timing:
     nets = [step["net"] for step in path if step["type"] == "routing"]
     routing = sum(step["delay"] for step in path if step["type"] == "routing")
     logic = sum(step["delay"] for step in path) - routing
+    source = re.sub(r"\$\d+|_(SB|TRELLIS|LUT4|CCU2C|PFUMX)_.*", "", nets[0])
     fmax_mhz = min(clock["achieved"] for clock in report["fmax"].values())
-    return Timing(round(fmax_mhz, 2), f"{logic:.1f} ns of logic and {routing:.1f} ns of wire, from {nets[0]}")
+    return Timing(round(fmax_mhz, 2), f"{logic:.1f} ns of logic and {routing:.1f} ns of wire, from {source}")

@@ -80,8 +80,10 @@ def connect(tmp_path, need, monkeypatch):
         manifest = generate(fixed, tmp_path, **options).manifest
         inputs = {"s_axis_tdata": manifest["input"]["tdata_bits"], "s_axis_tvalid": 1, "s_axis_tlast": 1}
         inputs |= {"m_axis_tready": 1} | ({"s_axis_tuser": 1} if manifest["input"]["tuser"] else {})
+        outputs = dict.fromkeys(["s_axis_tready", "m_axis_tvalid", "m_axis_tlast", "m_axis_tuser"], 1)
+        ports = uart.Ports(inputs, outputs | {"m_axis_tdata": manifest["output"]["tdata_bits"]})
         board = replace(BOARDS["icebreaker"], clock_mhz=DIVISOR * BAUD / 1e6)
-        for file, text in (uart.board_files(manifest, inputs, board) | {"cable.v": CABLE}).items():
+        for file, text in (uart.board_files(manifest, ports, board) | {"cable.v": CABLE}).items():
             (tmp_path / file).write_text(text)
         sources = ["cable.v", "kernsil_core_uart.v", "kernsil_core.v"]
         subprocess.run(["iverilog", "-g2012", "-o", "cable", *sources], cwd=tmp_path, check=True)
