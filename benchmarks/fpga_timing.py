@@ -72,10 +72,11 @@ def measure(case: str, folder: Path, seed: int) -> str:
     core = generate(fixed, folder, **options)
     found = synthesize(folder, **place, seed=seed)
     guess, seconds = estimate(folder, found.target), time.perf_counter() - start
-    rate = fixed.n_support * fixed.n_features / core.cycles_per_vector * (found.fmax_mhz or np.nan) / 1000
+    rate = fixed.n_support * fixed.n_features / core.cycles_per_vector * (found.fmax_mhz or 0) / 1000
+    speed = f"{rate:.2f} G multiply-adds/s, " if rate else ""
     return (
         f"{case}: {fixed.n_support} x {fixed.n_features} at {fixed.bits} bits, {core.lanes} lanes, "
-        f"{core.cycles_per_vector} cycles, {rate:.2f} G multiply-adds/s, {seconds:.0f} s\n"
+        f"{core.cycles_per_vector} cycles, {speed}{seconds:.0f} s\n"
         f"{found}\nestimated      {guess.dsps} DSP blocks, {guess.brams} block RAMs\n"
     )
 

@@ -14,7 +14,7 @@ from ...rtl.boards.pins import Board, find_board
 from ...rtl.boards.uart import board_files
 from ...rtl.export import describe
 from ...rtl.manifest import MANIFEST, MODEL, read_manifest
-from ...rtl.targets.devices import DEFAULT_TARGET, ECP5, TARGETS, XILINX7, Target, find_target
+from ...rtl.targets.devices import DEFAULT_TARGET, ECP5, ICE40, TARGETS, XILINX7, Target, find_target
 from ...rtl.targets.usage import Estimate
 from ...silicon.fixed.machine import FixedMachine
 from . import steps, tools
@@ -44,9 +44,12 @@ class Synthesis:
 
     def __str__(self) -> str:
         target = TARGETS[self.target]
+        untimed = ", not counting the paths through DSP blocks" * (target.family is ICE40 and self.dsps > 0)
         rows = {
             "target": self.target,
-            "clock": f"{self.fmax_mhz:.1f} MHz at most" if self.fmax_mhz else "unknown: not placed or routed",
+            "clock": f"{self.fmax_mhz:.1f} MHz at most{untimed}"
+            if self.fmax_mhz
+            else "unknown: not placed or routed",
             "critical path": self.critical_path,
             "LUTs": f"{self.luts:,} of {target.luts:,}",
             "flip-flops": f"{self.ffs:,}",
