@@ -9,10 +9,11 @@ import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
-from kernsil.silicon import Chip, quantize
-from kernsil.sim import error_budget, noise_aware, refit, simulate
 from sklearn.metrics import roc_auc_score, roc_curve
 from studies_data import DATA, trained
+
+from kernsil.silicon import Chip, quantize
+from kernsil.sim import error_budget, noise_aware, refit, simulate
 
 
 def prepared(images: np.ndarray) -> np.ndarray:
@@ -31,16 +32,14 @@ with np.load(DATA / "cbcl_faces" / "cbcl_faces.npz") as data:
     )
 model, chip = trained(X, y, 1 / 256), Chip.load("kerneltron")
 fixed = quantize(model, X, bits=4)
-die = chip.fabricate().deploy(fixed)
+die, bare = chip.fabricate().deploy(fixed), chip.replace({"array.reference_row": False})
 machines = {
     "float": model,
     "4-bit fixed point": fixed,
     "Kerneltron, die 0": die,
     "die 0, noise-aware": chip.fabricate().deploy(noise_aware(fixed, X, chip=chip)),
     "die 0, refitted": refit(die, X),
-    "and a calibrated range": refit(
-        chip.replace({"adc.range": "calibrated"}).fabricate().deploy(fixed, X), X
-    ),
+    "no reference row, refitted": refit(bare.fabricate().deploy(fixed), X),
 }
 print(f"{model.n_support} support vectors; {np.sum(y_test == 1)} faces among {len(y_test)} test images")
 figure, axes = plt.subplots(figsize=(6.4, 4.4), layout="constrained")
@@ -49,7 +48,7 @@ for name, machine in machines.items():
     alarms, found, _ = roc_curve(y_test, scores)
     auc = roc_auc_score(y_test, scores)
     print(
-        f"  {name:<23} AUC {auc:.4f}; {np.interp(0.01, alarms, found):.1%} found at 1% false alarms",
+        f"  {name:<27} AUC {auc:.4f}; {np.interp(0.01, alarms, found):.1%} found at 1% false alarms",
         flush=True,
     )
     axes.plot(100 * alarms, 100 * found, label=f"{name} (AUC {auc:.3f})")

@@ -98,6 +98,10 @@ def search(
     from ..sim.studies.tables import write_csv
     from .inputs import float_model
 
+    space = {key: values(text) for key, text in settings(vary, "--vary").items()}
+    for key in settings(keys, "--set"):
+        if "chip" in space or key in (space or ("adc.bits", "input.coding")):
+            raise ValueError(f"--set {key} would be overridden by the search: give it with --vary")
     source, design = float_model(model, range_file, data, layout), chip_design(chip, keys)
     rows = read_data(data, source, **layout)
     held_out = None if test is None else read_data(test, source, **layout)
@@ -105,13 +109,13 @@ def search(
         source,
         rows.X,
         rows.y,
-        calibrate=rows.X if calibrate is None else read_data(calibrate, source, labels=False, **layout).X,
+        calibrate=None if calibrate is None else read_data(calibrate, source, labels=False, **layout).X,
         test=None if held_out is None else (held_out.X, held_out.y),
         chip=design,
         objective=objective,
         max_loss=max_loss,
         min_yield=min_yield,
-        space={key: values(text) for key, text in settings(vary, "--vary").items()} or None,
+        space=space or None,
         dies=dies,
         seed=seed,
         metric=metric,

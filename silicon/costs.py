@@ -142,7 +142,9 @@ def _count(chip: Chip, operands: Operands, V: np.ndarray) -> _Matrix:
     conversions = lines * tiles * schedule.conversions
     decisions, capacitors = _adc_events(chip, schedule.integrate + schedule.resample)
     product = Span(0, width * (2**operands.weight_bits - 1) * int(schedule.weights.sum()))
-    own_steps = chip.adc.range == "calibrated" or chip.trim.patterns > 0
+    # A calibrated ADC with a code for every charge has steps of one, like a full-range one.
+    coarse = 2**chip.adc.bits <= min(width, array.columns) * schedule.planes_per_conversion
+    own_steps = (chip.adc.range == "calibrated" and coarse) or chip.trim.patterns > 0
     return _Matrix(
         arrays=tiles * stack,
         cycles=schedule.cycles,

@@ -17,6 +17,7 @@ def adc_table(
     chip: Chip,
     schedule: Schedule,
     charges: np.ndarray,
+    common: float,
     lo: float,
     hi: float,
     cells_static: np.ndarray,
@@ -26,13 +27,16 @@ def adc_table(
 
     A reading is split into the part that follows the analog error linearly and a rest that is uncorrelated
     with it. Cells add one variance that all input planes have in common, and one that is fresh in each.
+    `common` is the typical charge that a reference row takes away.
     """
     mismatch, adc, top = chip.mismatch, chip.adc, 2**chip.adc.bits - 1
     step = (hi - lo) / top
     x = (charges - lo) / step
-    static = mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * charges) ** 2 + cells_static
+    static = mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * (charges + common)) ** 2 + cells_static
     noise = chip.read_sigma**2 / schedule.integrate
-    shared = (mismatch.row_offset_sigma**2 + noise) * chip.array.reference_row
+    shared = (
+        mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * common) ** 2 + noise
+    ) * chip.array.reference_row
     fresh = noise + cells_fresh
 
     # An ADC's own errors displace its thresholds, much as an error of the charge would. In LSB:

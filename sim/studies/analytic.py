@@ -5,16 +5,18 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import ndtri
 from scipy.stats import qmc
 
 from ...algorithms.expansion import blocks
-from ...algorithms.readouts import Forward, Vote, pairs, per_class
+from ...algorithms.readouts import Forward
 from ...silicon.array.schedule import whole_number
 from ...silicon.fixed.machine import FixedMachine
 from .lots import ChipLike, Lot
 from .moments import KernelErrors, KernelMoments, NotCovered
 from .printing import Printed, aligned
+from .stand_ins import margins, representatives, trend_of
 from .task import checked_answers, checked_metric, formatted, judge, raw_features
 
 MAX_CORRELATED_SCORES = 64
@@ -64,7 +66,7 @@ def predict_accuracy(
 
     Means and variances go from the row lines to the scores, which are taken as Gaussian. That is done for
     `rows` rows of X, which include those nearest to a decision boundary.
-    Each other row takes the errors of the one whose scores are most like its own.
+    Each other row takes the errors of those whose scores are most like its own.
     """
     lot, source = Lot.of(fixed, chip, calibrate), fixed.source
     if isinstance(fixed.readout, Forward):
@@ -76,19 +78,24 @@ def predict_accuracy(
     answers = fixed.predictions_of(exact)
     y = checked_answers(source, source.predict(X) if y is None else y, answers.shape, metric)
 
-    chosen, like = _representatives(fixed, exact, count)
+    chosen, like = representatives(fixed, exact, count, _NODES)
     batches = blocks(len(chosen), 16 * fixed.n_support)
     parts = [_score_moments(fixed, errors(codes[chosen[batch]])) for batch in batches]
     mean, covariance = map(np.concatenate, zip(*parts, strict=True))
     variance = covariance.diagonal(axis1=1, axis2=2) if covariance.ndim == 3 else covariance
-    bias, variance = (mean - exact[chosen])[like], variance[like]
-    systematic, random = (np.mean(part * fixed.score_step**2) for part in (bias**2, variance))
+
+    # Row n's error is trend[n], plus the rest and the random error of each of like[n] with equal weight.
+    trend = trend_of(exact * fixed.score_step, chosen, mean - exact[chosen])
+    rest, shares = mean - exact[chosen] - trend[chosen], _shares(like, len(chosen))
+    bias, squares, variance = trend + shares @ rest, shares @ rest**2, shares @ variance
+    scatter = np.maximum(squares - (bias - trend) ** 2, 0)
+    systematic, random = (np.mean(part * fixed.score_step**2) for part in (bias**2 + scatter, variance))
 
     if metric == "r2":  # a variance adds to the squared error as a deviation either way does
-        sides = (fixed.units_of(exact + bias + sign * np.sqrt(variance)) for sign in (1, -1))
+        sides = (fixed.units_of(exact + bias + sign * np.sqrt(variance + scatter)) for sign in (1, -1))
         expected = np.mean([judge(source, metric, y, side) for side in sides])
     else:
-        expected = _chance_right(fixed, exact + bias, _roots(covariance), like, y)
+        expected = _chance_right(fixed, exact + trend, rest[:, None] + _gaussian(covariance), like, y)
     return Prediction(
         metric=metric,
         fixed=judge(source, metric, y, answers),
@@ -99,36 +106,10 @@ def predict_accuracy(
     )
 
 
-def _representatives(fixed: FixedMachine, scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `count` rows, and for every row the place among them of the one whose scores are nearest.
-
-    In order of margin, the first half are taken without gaps, and from there the gaps grow.
-    """
-    n = len(scores)
-    if count >= n:
-        return np.arange(n), np.arange(n)
-    ranks, units = np.arange(count), scores * fixed.score_step
-    if fixed.classes is None:
-        chosen = ranks * n // count
-    else:
-        gaps = (n - count) * np.maximum(2 * ranks / count - 1, 0) ** 3
-        chosen = np.argsort(_margins(fixed, scores), kind="stable")[ranks + gaps.astype(int)]
-    near = units[chosen]
-    like = [(np.sum(near**2, axis=1) - 2 * units[rows] @ near.T).argmin(axis=1) for rows in blocks(n, count)]
-    like = np.concatenate(like)
-    like[chosen] = ranks
-    return chosen, like
-
-
-def _margins(fixed: FixedMachine, scores: np.ndarray) -> np.ndarray:
-    """How far each row's scores are from another decision; below zero for a winner that loses a vote."""
-    units = scores * fixed.score_step
-    if isinstance(fixed.readout, Vote) and fixed.classes is not None:
-        winners = fixed.decisions_of(scores)
-        involved = (pairs(len(fixed.classes)) == winners[:, None, None]).any(axis=2)
-        wins = np.where(pairs(len(fixed.classes))[:, 0] == winners[:, None], units, -units)
-        return np.where(involved, wins, np.inf).min(axis=1)
-    return np.diff(np.sort(per_class(units), axis=1)[:, -2:], axis=1)[:, 0]
+def _shares(like: np.ndarray, count: int) -> csr_array:
+    """The matrix that averages over each row's stand-ins."""
+    n, each = like.shape
+    return csr_array((np.full(like.size, 1 / each), like.ravel(), each * np.arange(n + 1)), shape=(n, count))
 
 
 def _score_moments(fixed: FixedMachine, kernel: KernelMoments) -> tuple[np.ndarray, np.ndarray]:
@@ -152,26 +133,28 @@ def _score_moments(fixed: FixedMachine, kernel: KernelMoments) -> tuple[np.ndarr
     return mean, covariance
 
 
-def _roots(covariance: np.ndarray) -> np.ndarray:
+def _gaussian(covariance: np.ndarray) -> np.ndarray:
+    """Quadrature nodes of equal weight for each row's random error: (rows, nodes, scores)."""
+    rows, scores = covariance.shape[:2]
+    nodes = _normal_nodes(scores)[np.arange(rows) % _NODE_SETS]
     if covariance.ndim == 2:
-        return np.sqrt(covariance)
+        return nodes * np.sqrt(covariance)[:, None]
     floor = 1e-9 * covariance.diagonal(axis1=1, axis2=2)[:, None] + 1e-12  # keeps it positive definite
-    return np.linalg.cholesky(covariance + floor * np.eye(covariance.shape[1]))
+    return nodes @ np.linalg.cholesky(covariance + floor * np.eye(scores)).transpose(0, 2, 1)
 
 
 def _chance_right(
-    fixed: FixedMachine, means: np.ndarray, roots: np.ndarray, like: np.ndarray, y: np.ndarray
+    fixed: FixedMachine, centres: np.ndarray, errors: np.ndarray, like: np.ndarray, y: np.ndarray
 ) -> float:
-    """The mean Gaussian mass in which the read-out gives y: a quadrature on fixed nodes."""
-    nodes = _normal_nodes(fixed.n_scores)[np.arange(len(roots)) % _NODE_SETS]
-    errors = nodes @ roots.transpose(0, 2, 1) if roots.ndim == 3 else nodes * roots[:, None]
-    # A row whose margin no node's error reaches needs only its mean.
-    reach = np.abs(errors * fixed.score_step).max(axis=(1, 2))[like]
-    right = (fixed.predictions_of(np.rint(means)) == y).astype(float)
-    doubtful = np.flatnonzero(_margins(fixed, np.rint(means)) <= 2 * reach)
-    for rows in (doubtful[batch] for batch in blocks(len(doubtful), 16 * errors[0].size)):
-        scores = np.rint(means[rows, None] + errors[like[rows]]).reshape(-1, fixed.n_scores)
-        right[rows] = np.mean(fixed.predictions_of(scores).reshape(len(rows), -1) == y[rows, None], axis=1)
+    """The share of nodes at which the read-out gives y. Row n takes its k-th node from `like[n, k]`."""
+    nodes, whole = np.arange(_NODES), np.rint(centres)
+    reach = np.abs(errors * fixed.score_step).max(axis=2)[like, nodes]
+    right = np.repeat((fixed.predictions_of(whole) == y)[:, None], _NODES, axis=1)
+    # Only a node whose error reaches the row's margin can change the decision.
+    doubtful = np.argwhere(margins(fixed, whole)[:, None] <= reach)
+    for batch in blocks(len(doubtful), 16 * fixed.n_scores):
+        n, k = doubtful[batch].T
+        right[n, k] = fixed.predictions_of(np.rint(centres[n] + errors[like[n, k], k])) == y[n]
     return float(right.mean())
 
 

@@ -10,7 +10,7 @@ from ...algorithms.progress import track
 from ...silicon.array.chip import Chip
 from ...silicon.array.deployed import Deployment
 from ...silicon.fixed.machine import FixedMachine
-from .lots import ChipLike, Lot, checked_dies
+from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .task import raw_features
 
@@ -74,9 +74,8 @@ def error_budget(
 
     def scores(*off: str) -> np.ndarray:
         variant = _without(lot.chip, off)
-        return np.array(
-            [Deployment(variant.fabricate(seed, n), fixed, like=whole).scores(X) for n in range(dies)]
-        )
+        deployed = (Deployment(variant.fabricate(seed, n), fixed, like=whole) for n in range(dies))
+        return np.array([run_over_a_period(die, X).scores for die in deployed])
 
     def rms(values: np.ndarray, reference: np.ndarray) -> float:
         return float(np.sqrt(np.mean(((values - reference) * fixed.score_step) ** 2)))

@@ -5,9 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures.process import BrokenProcessPool
-from ipaddress import ip_address
 from typing import Any
-from urllib.parse import urlsplit
 
 import joblib
 import numba
@@ -35,20 +33,10 @@ class Failure(str):
 def check_executor(jobs: int | None, scheduler: str | None) -> None:
     if jobs is not None and jobs < 1:
         raise ValueError(f"jobs must be at least 1, not {jobs}")
-    if scheduler is None:
-        return
-    if jobs is not None:
+    if scheduler is not None and jobs is not None:
         raise ValueError("give jobs or a scheduler, not both: a cluster's workers set its parallelism")
-    host = urlsplit(scheduler if "://" in scheduler else f"tcp://{scheduler}").hostname or ""
-    try:
-        local = host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        local = False
-    if not local:
-        raise ValueError(
-            f"the scheduler {scheduler!r} is not on loopback, as tcp://127.0.0.1:8786 is. Dask trusts "
-            "whatever it is sent, so reach a remote one through a tunnel: ssh -L 8786:127.0.0.1:8786 HOST"
-        )
+    if scheduler == "":
+        raise ValueError("the scheduler's address is empty: give one such as tcp://127.0.0.1:8786")
 
 
 def execute(function: Callable[..., Any], calls: Calls, jobs: int | None, scheduler: str | None) -> Outcomes:

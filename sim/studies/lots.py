@@ -8,7 +8,7 @@ import numpy as np
 
 from ...algorithms.files import StrPath
 from ...silicon.array.chip import Chip
-from ...silicon.array.deployed import Deployment
+from ...silicon.array.deployed import Deployment, Outcome
 from ...silicon.array.schedule import whole_number
 from ...silicon.fixed.machine import FixedMachine
 from .task import raw_features
@@ -16,6 +16,7 @@ from .task import raw_features
 ChipLike = Chip | StrPath
 
 MAX_DIES = 100_000
+PHASES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,37 @@ class Lot:
         yield (deployment := self.chip.fabricate(self.seed).deploy(self.fixed, self.calibrate))
         for index in range(1, dies):
             yield (deployment := deployment.on(self.chip.fabricate(self.seed, index)))
+
+
+def over_a_period(deployment: Deployment, rows: int) -> list[tuple[slice, int]]:
+    """Parts of a batch, each with its `first`, which together see a whole refresh period if age matters."""
+    chip, parts = deployment.die.chip, min(PHASES, rows)
+    if not (chip.leakage or chip.decay):
+        return [(slice(None), 0)]
+    period = chip.retention.refresh_us * chip.array.clock_mhz / deployment.arrays[0].schedule.cycles
+    size, stride = -(-rows // parts), period / parts
+    if stride < size:  # whole periods more, so that no two rows share a number, and with it their noise
+        stride += period * np.ceil(size / period)
+    return [(slice(part, None, parts), int(part * stride)) for part in range(parts)]
+
+
+def run_over_a_period(deployment: Deployment, X: np.ndarray) -> Outcome:
+    """`deployment.run(X)`, with the rows spread by `over_a_period`."""
+    scores, shares, conversions = np.empty((len(X), deployment.fixed.n_scores), np.int64), np.zeros(3), 0
+    for rows, first in over_a_period(deployment, len(X)):
+        run = deployment.run(X[rows], first)
+        scores[rows], conversions = run.scores, conversions + run.conversions
+        shares += len(run.scores) * np.array(
+            [run.saturated_inputs, run.clipped_conversions, run.saturated_tables]
+        )
+    inputs, clipped, tables = (shares / len(X)).tolist()
+    return Outcome(
+        scores,
+        saturated_inputs=inputs,
+        clipped_conversions=clipped,
+        saturated_tables=tables,
+        conversions=conversions,
+    )
 
 
 def chip_of(chip: ChipLike) -> Chip:

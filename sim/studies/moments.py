@@ -11,6 +11,9 @@ from ...silicon.fixed.quantize import spaced
 from .lots import Lot
 from .product_moments import ProductErrors
 
+MAX_STUCK_AT_ONE = 0.01
+"""The model overstates the variance that such cells add, which matters beyond this share."""
+
 
 class NotCovered(ValueError):
     """The analytic error model has nothing to say about this design."""
@@ -40,6 +43,11 @@ class KernelErrors:
         for key, value in lot.chip.settings().items():
             if value and key.startswith(("trim.", "measured.")):
                 raise NotCovered(f"the analytic error model does not cover {key}: use simulate, or refit")
+        if lot.chip.array.cell == "and" and lot.chip.mismatch.stuck_at_one > MAX_STUCK_AT_ONE:
+            raise NotCovered(
+                f"the analytic error model does not cover mismatch.stuck_at_one above {MAX_STUCK_AT_ONE} "
+                "on AND cells: use simulate, or refit"
+            )
         if lot.chip.adc.range == "calibrated":  # a range belongs to the design, so any die has it
             matrices = [(array.operands, array.ranges) for array in next(lot.deployments(1)).arrays]
         else:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 from numba.extending import intrinsic
 
 from ...silicon.array.chip import Chip
@@ -42,6 +42,7 @@ class ProductErrors:
         bits = _bits(operands.weights, operands.weight_bits)
         self.stored = [np.ascontiguousarray(_packed(bits[..., t]).transpose(1, 2, 0)) for t in self.tiles]
         self.ones = [np.bitwise_count(words).sum(axis=1, dtype=np.float32) for words in self.stored]
+        self.common = self._common(self._planes(operands.applied(typical)), self.tiles[0]).mean()
         overlaps, share = self._overlaps(operands.applied(typical)), np.count_nonzero(bits) / bits.size
         self.tables = {
             w: self._tables(ranges, w, overlaps, share) for w in {t.stop - t.start for t in self.tiles}
@@ -62,10 +63,19 @@ class ProductErrors:
         if chip.array.reference_row:
             weights = schedule.weights / schedule.weights.sum()
             noise = chip.read_sigma**2 / schedule.integrate * np.sum(weights**2)
-            reference = np.sqrt((chip.mismatch.row_offset_sigma**2 + noise) / len(self.tiles))
+            common = np.mean([(self._common((planes, shares), t) @ weights) ** 2 for t in self.tiles], axis=0)
+            static = chip.mismatch.row_offset_sigma**2 + chip.mismatch.row_gain_sigma**2 * common[:, None]
+            reference = np.sqrt((static + noise) / len(self.tiles))
         half = 0.5 if self.xor else 1.0  # two agreements make one product
-        sums *= np.array([half, half**2, half * reference])[:, None, None]
-        return ProductMoments(*sums)
+        return ProductMoments(half * sums[0], half**2 * sums[1], half * reference * sums[2])
+
+    def _common(self, inputs: tuple[np.ndarray, np.ndarray], tile: slice) -> np.ndarray:
+        """The charge that the reference row takes away in each conversion. Row gains still act on it."""
+        chip, (planes, shares) = self.chip, inputs
+        active = np.count_nonzero(planes[..., tile], axis=3) @ shares
+        if self.xor:
+            active[:] = tile.stop - tile.start
+        return (chip.line.feedthrough + chip.leakage / 2) * active * chip.array.reference_row
 
     def _planes(self, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Bits (vectors, conversions, parts, width), and each part's share in a conversion's mean input."""
@@ -124,7 +134,8 @@ class ProductErrors:
         ends = np.stack([ranges.lo, ranges.hi], axis=-1)
         distinct, which = np.unique(ends.reshape(-1, 2), axis=0, return_inverse=True)
         entries = [
-            adc_table(chip, self.schedule, charges, lo, hi, kept, cells.sum(0) - kept) for lo, hi in distinct
+            adc_table(chip, self.schedule, charges, self.common, lo, hi, kept, cells.sum(0) - kept)
+            for lo, hi in distinct
         ]
         return _Tables(np.array(entries, np.float32), which.reshape(ends.shape[:2]), float(start), density)
 
@@ -155,7 +166,7 @@ def _ones_in(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@njit(parallel=True, cache=True)
+@njit(nogil=True, cache=True)
 def _add_lines(
     inputs: np.ndarray,
     shares: np.ndarray,
@@ -175,7 +186,7 @@ def _add_lines(
     entries, of_planes = tables.entries, tables.of_planes
     density, last = np.float32(tables.density), np.int32(entries.shape[1] - 1)
     origin = np.float32(0.5 - tables.start * tables.density)
-    for n in prange(len(inputs)):
+    for n in range(len(inputs)):
         line, drift = np.empty((rows, 4), np.float32), np.empty(rows, np.float32)
         both, places = np.empty(rows, np.float32), np.empty(rows, np.uint32)
         for i in range(planes):

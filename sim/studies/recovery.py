@@ -9,7 +9,7 @@ from ...silicon.array.deployed import Deployment
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.fixed.quantize import spaced
 from .least_squares import fit_coefficients
-from .lots import ChipLike, Lot
+from .lots import ChipLike, Lot, over_a_period
 from .moments import KernelErrors
 from .task import raw_features
 
@@ -25,7 +25,10 @@ def refit(deployment: Deployment, X: Any) -> Deployment:
     Those values are read as a tester would read them, under noise that inference never meets again.
     """
     X = _training_rows(deployment.fixed, X)
-    fixed = fit_coefficients(deployment.fixed, X, deployment.kernel_values(X, stream=REFIT_STREAM))
+    values = np.empty((len(X), deployment.fixed.n_support), np.int64)
+    for rows, first in over_a_period(deployment, len(X)):
+        values[rows] = deployment.kernel_values(X[rows], first, stream=REFIT_STREAM)
+    fixed = fit_coefficients(deployment.fixed, X, values)
     return Deployment(deployment.die, fixed, like=deployment)
 
 

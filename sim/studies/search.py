@@ -87,6 +87,8 @@ class Search(Printed):
         )
         styles: Any = {"score": lambda score: formatted(score, self.metric), "energy_pj": "{:,.0f}".format}
         parts = [title, shown.to_string(index=False, formatters=styles), ""]
+        if failed := [error for error in self.candidates["error"] if error]:
+            parts += [f"{len(failed)} designs failed, the first with: {failed[0]}", ""]
         if self.best is None or self.confirmation is None:
             return "\n".join([*parts, f"No design reaches {formatted(self.threshold, self.metric)}."])
         lines = {key: str(value) for key, value in self.best.items()}
@@ -102,7 +104,7 @@ def search(
     X: Any,
     y: Any,
     *,
-    calibrate: Any,
+    calibrate: Any = None,
     test: tuple[Any, ...] | None = None,
     chip: ChipLike = "typical",
     objective: str = "energy",
@@ -122,6 +124,7 @@ def search(
     X and y are validation data, which the model was not trained on, and `calibrate` holds training rows. The
     choice is confirmed on lot `seed` + 1 and on `test`, without which every third row of X is kept back.
     `space` is a grid as for `sweep`, by default over bits, ADC bits, input coding and support vectors.
+    Without `calibrate`, the rows that choose also calibrate, which flatters their own score.
     """
     if objective not in OBJECTIVES:
         raise ValueError(f"the objective is {' or '.join(OBJECTIVES)}, not {objective!r}")
@@ -129,14 +132,18 @@ def search(
         raise ValueError(f"max_loss is a share below 1, such as 0.01 for one point, not {max_loss}")
     if not 0 < min_yield <= 1:
         raise ValueError(f"min_yield is a share above 0 and up to 1, such as 0.9, not {min_yield}")
+    if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
+        raise ValueError("test is (X, y), or (X, y, lengths) for forward decoding")
     check_executor(jobs, scheduler)
     model = model.source if isinstance(model, FixedMachine) else model
     shared = {"dies": dies, "seed": seed, "metric": metric, "lengths": lengths}
-    study = Study.of(model, X, y, calibrate=calibrate, chip=chip, **shared)
+    study = Study.of(model, X, y, calibrate=X if calibrate is None else calibrate, chip=chip, **shared)
     if test is None:
         study, held_out = _split(study)
     else:
         held_out = Task.of(study.source, test[0], test[1], metric, *test[2:])
+    if calibrate is None:
+        study = replace(study, calibrate=study.task.X)
 
     points = default_space(study) if space is None else points_of(space)
     candidates = Candidates(

@@ -12,7 +12,7 @@ from ...silicon.array.chip import Chip
 from ...silicon.costs import Cost, model_cost
 from ...silicon.fixed.machine import FixedMachine
 from . import recovery
-from .lots import ChipLike, Lot, checked_dies
+from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .provenance import versions
 from .task import Task, formatted
@@ -163,7 +163,7 @@ def _dies(lot: Lot, task: Task, exact: np.ndarray, dies: int, refit: bool) -> It
     for index, deployment in enumerate(lot.deployments(dies)):
         if refit:
             deployment = recovery.refit(deployment, lot.calibrate)
-        run = deployment.run(task.X)
+        run = run_over_a_period(deployment, task.X)
         error = np.sqrt(np.mean((deployment.fixed.units_of(run.scores) - exact) ** 2))
         judged = task.assess(deployment.fixed, run.scores)
         yield index, *judged, error, run.clipped_conversions, run.saturated_tables

@@ -1,13 +1,13 @@
 """A sweep, described in a TOML file."""
 
 import tomllib
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from ...algorithms.files import StrPath
 from ...silicon.array.chip import Chip
@@ -47,17 +47,15 @@ def run_study(
     try:
         study = _parsed(Path(path).read_text(encoding="utf-8-sig"))
         points = points_of(study.grid)
-        chips = {
-            name: _chip(name, folder)
-            for name in {study.chip} | {str(p["chip"]) for p in points if "chip" in p}
-        }
-        chips = {name: chip.replace(dict(dotted(study.set))) for name, chip in chips.items()}
+        names = dict.fromkeys(str(point.get("chip", study.chip)) for point in points)
+        settings = dict(dotted(study.set))
+        chips = {name: _chip(name, folder).replace(settings) for name in names}
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     model = read_model(
         folder / study.model,
         study.range and folder / study.range,
-        data=None if "first_index" in study.layout else folder / study.data,
+        data=None if study.layout["first_index"] is not None else folder / study.data,
         features=study.layout.get("features"),
     )
     test = read_data(folder / study.data, model, **study.layout)
@@ -69,7 +67,7 @@ def run_study(
             test.y,
             study.grid,
             calibrate=training.X if training else None,
-            chip=chips[study.chip],
+            chip=chips.get(study.chip) or next(iter(chips.values())),
             chips=chips,
             dies=study.dies,
             seed=study.seed,
@@ -84,7 +82,8 @@ def run_study(
     if out is not None:
         from ..plots import write_report  # matplotlib is slow to import
 
-        write_report(table, Path(out) / "report.html", title=Path(path).name)
+        about = {"model": study.model, "data": study.data, "chip": ", ".join(chips), **settings}
+        write_report(table, Path(out) / "report.html", title=Path(path).name, about=about)
     return table
 
 
@@ -109,7 +108,11 @@ def _parsed(text: str) -> StudyFile:
     known = [field.name for field in fields(Layout)]
     if unknown := [key for key in study.layout if key not in known]:
         raise ValueError(f"layout.{unknown[0]}: unknown key; a layout has {', '.join(known)}")
-    return study
+    try:
+        return study.model_copy(update={"layout": asdict(TypeAdapter(Layout).validate_python(study.layout))})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, ('layout', *problem['loc'][:1])))}: {problem['msg']}") from None
 
 
 def _chip(name: str, folder: Path) -> Chip:

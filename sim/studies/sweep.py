@@ -60,6 +60,8 @@ def sweep(
     With `out`, points are saved in that folder as they finish, and a later call reuses those that apply.
     """
     points = points_of(grid)
+    if taken := [key for point in points for key in point if key in (*COLUMNS, "point")]:
+        raise ValueError(f"{taken[0]!r} is a column of the results, and no setting that a grid can vary")
     check_executor(jobs, scheduler)
     shared = {"dies": dies, "seed": seed, "metric": metric, "lengths": lengths}
     study = Study.of(model, X, y, calibrate=calibrate, chip=chip, chips=chips, **shared)

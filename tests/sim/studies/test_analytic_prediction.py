@@ -40,6 +40,7 @@ def test_code_moments_equal_a_numerical_integral(sigma):
         | FINE
         | {"array.reference_row": True, "line.feedthrough": 0.1, "mismatch.row_offset_sigma": 0.3},
         FINE | {"mismatch.row_gain_sigma": 0.05},
+        FINE | {"mismatch.row_gain_sigma": 0.1, "line.feedthrough": 0.5, "array.reference_row": True},
         FINE | UNARY | {"mismatch.row_offset_sigma": 0.5},
         FINE | {"mismatch.cell_sigma": 0.1},
         FINE | XOR | {"mismatch.cell_sigma": 0.1},

@@ -72,3 +72,10 @@ def test_the_default_space_with_a_metric_that_has_no_prediction(detector):
 def test_bad_arguments(find, changes):
     with pytest.raises(ValueError, match=r"objective|max_loss|min_yield|bitz"):
         find(**changes)
+
+
+def test_rows_kept_back_never_calibrate(model, digits):
+    X, y = digits[2][:150], digits[3][:150]
+    other = X * np.where(np.arange(150) % 3 == 2, 3, 1)[:, None]
+    first, second = (search(model, rows, y, space={"bits": [3, 99]}, dies=1, jobs=1) for rows in (X, other))
+    assert first.candidates.equals(second.candidates) and "1 designs failed" in str(first)

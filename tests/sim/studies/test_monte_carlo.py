@@ -102,3 +102,13 @@ def test_yield_interval_is_the_exact_binomial_one(passed):
 def test_score_at_yield_is_the_highest_that_enough_dies_reach(share):
     scores = np.random.default_rng(0).random(20)
     assert score_at_yield(scores, share) == max(s for s in scores if np.sum(scores >= s) / 20 >= share)
+
+
+def test_a_short_test_set_sees_the_whole_refresh_period(fixed, digits):
+    X = digits[2][:160]
+    chip = Chip.load("ideal").replace({"retention.decay_per_ms": 0.03, "retention.refresh_us": 1e4})
+    deployment, exact = chip.fabricate().deploy(fixed), fixed.decision_function(X)
+    squares = [np.mean((deployment.decision_function(X, n) - exact) ** 2) for n in range(0, 20_000, 800)]
+    measured = simulate(fixed, X, chip=chip, dies=1).score_error[0]
+    assert measured == pytest.approx(np.sqrt(np.mean(squares)), rel=0.05)
+    assert measured != pytest.approx(np.sqrt(squares[0]), rel=0.05)

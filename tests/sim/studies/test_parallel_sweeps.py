@@ -115,15 +115,10 @@ def test_a_call_that_kills_its_process_fails_alone():
     assert isinstance(results[1], Failure) and "died" in results[1] and "ZeroDivisionError" in results[3]
 
 
-def test_executor_arguments_are_checked_without_connecting():
-    for address in ("tcp://127.0.0.1:8786", "localhost:8786", "tls://[::1]:8786"):
-        check_executor(None, address)
-    for jobs, address, message in [
-        (0, None, "at least 1"),
-        (2, "localhost:1", "not both"),
-        (None, "", "loopback"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            check_executor(jobs, address)
-    with pytest.raises(ValueError, match="not on loopback"):
-        check_executor(None, "tcp://scheduler.invalid:8786")
+@pytest.mark.parametrize(
+    ("jobs", "address", "message"),
+    [(0, None, "at least 1"), (2, "127.0.0.1:1", "not both"), (None, "", "empty")],
+)
+def test_executor_arguments_are_checked_without_connecting(jobs, address, message):
+    with pytest.raises(ValueError, match=message):
+        check_executor(jobs, address)

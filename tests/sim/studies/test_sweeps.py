@@ -174,6 +174,8 @@ def test_a_study_file_is_the_same_sweep(run, folder):
         ('model = "model.npz"', "", "model: this key is needed"),
         ('"model.npz"', '""', "model: "),
         ("[set]", "[layout]\nlable = 0\n[set]", "layout.lable: unknown"),
+        ("[set]", "[layout]\nskip_rows = 'a'\n[set]", "layout.skip_rows: "),
+        ("bits = 3", "error = 3", "a column of the results"),
         ("read_sigma", "read_sigmas", "did you mean"),
         ("mine.toml", "yours.toml", "no such chip file"),
     ],
