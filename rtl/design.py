@@ -112,7 +112,7 @@ class Design:
 
     @property
     def multipliers(self) -> list[tuple[int, int, int]]:
-        """The products that are left to DSP blocks: the operands' widths with a sign bit, and a count."""
+        """The products that are left to DSP blocks: the operands' widths, and a count."""
         counts: dict[tuple[int, int], int] = {}
         stages = [(a, b, n * self.plan.channels) for a, b, n in self.stages.multipliers]
         parts = [part.multipliers for part in (*self.reducers, self.scores, self.readout) if part is not None]
