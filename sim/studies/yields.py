@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -55,6 +56,6 @@ def score_at_yield(scores: np.ndarray, share: float) -> float:
 
 
 def checked_threshold(threshold: float) -> float:
-    if not threshold <= 1:
-        raise ValueError(f"a threshold is a score of at most 1, such as 0.95 for 95 %, not {threshold}")
+    if not (isinstance(threshold, Real) and float(threshold) <= 1):
+        raise ValueError(f"a threshold is a score of at most 1, such as 0.95 for 95 %, not {threshold!r}")
     return threshold

@@ -72,6 +72,7 @@ def test_frame_accuracy_restarts_with_each_sequence():
         ({"dies": 0}, "dies must be"),
         ({"seed": -1}, "seed must be"),
         ({"threshold": 95}, "0.95 for 95 %"),
+        ({"threshold": "0.9"}, "0.95 for 95 %"),
         ({"metric": "auc"}, "does not apply"),
         ({"metric": "f1"}, "is unknown"),
         ({"lengths": [5]}, "forward decoding only"),
