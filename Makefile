@@ -23,9 +23,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/base: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/test: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[test,synth,cluster]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[test,synth,cluster]'
 	touch $@ .venv/base

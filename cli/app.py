@@ -3,8 +3,9 @@
 import os
 import sys
 import warnings
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +18,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+
+def _with_bars(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from ..algorithms.progress import listening
+        from .bars import Bars
+
+        with Bars() as bars, listening(bars):
+            command(**arguments)
+
+    return run
+
+
 for panel, commands in {
     "Start here": (studies.demo,),
     "Models": (train.train, models.sparsify, models.quantize, predict.predict, models.export),
@@ -24,7 +38,7 @@ for panel, commands in {
     "The FPGA": (hardware.verilog, hardware.verify, hardware.synth),
 }.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(rich_help_panel=panel)(_with_bars(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -43,11 +57,6 @@ def overview(
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help(), end="")
-    else:
-        from ..algorithms.progress import listening
-        from .bars import Bars
-
-        context.with_resource(listening(context.with_resource(Bars())))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

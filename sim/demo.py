@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -68,8 +69,9 @@ class Demo:
 def run_demo(directory: StrPath) -> Demo:
     """Train, quantise, simulate dies, sweep the ADC, emit Verilog and verify it, all into `directory`."""
     directory = Path(directory)
-    digits = pd.concat(load_digits(return_X_y=True, as_frame=True), axis=1).astype(int)
-    train, test = train_test_split(digits, test_size=0.3, stratify=digits["target"], random_state=0)
+    bundle: Any = load_digits(as_frame=True)
+    split = train_test_split(bundle.frame.astype(int), test_size=0.3, stratify=bundle.target, random_state=0)
+    train, test = map(pd.DataFrame, split)
     write_csv(train, directory / "train.csv")
     write_csv(test, directory / "test.csv")
     (X, y), (X_test, y_test) = ((rows.drop(columns="target"), rows["target"]) for rows in (train, test))
