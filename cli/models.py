@@ -1,6 +1,6 @@
 """The commands that turn one model into another."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -91,7 +91,7 @@ def quantize(
     else:
         fixed = quantize(source, X, **given)
     fixed.save(target)
-    found = sizes(fixed) | {name: getattr(fixed, name) for name in widths} | asdict(fixed.report)
+    found = sizes(fixed) | {name: getattr(fixed, name) for name in widths} | vars(fixed.report)
     report(as_json, found, fixed.report, f"Wrote {target}: {fixed}")
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from kernsil.cli import main
 from kernsil.silicon import Chip, FixedMachine
 from kernsil.sim import simulate
 
@@ -73,3 +74,29 @@ def test_search(run, adc_bits, status):
     if not status:
         again = run("simulate out/chosen.npz test.csv --chip out/chosen.toml --dies 1 --json")
         assert again["chip"]["adc.bits"] == 9 and again["dies"] == [again["fixed"]]
+
+
+def test_search_neither_ignores_a_setting_nor_hides_a_bad_design(run):
+    start = "search model.npz test.csv --dies 2 --jobs 1"
+    assert "would be overridden" in run(f"{start} --vary chip=ideal --set noise.read_sigma=50", 2)
+    assert "would be overridden" in run(f"{start} --set adc.bits=5", 2)
+    assert "99" in run(f"{start} --vary adc.bits=99", 2)
+
+
+def test_the_rows_that_search_keeps_back_do_not_sway_its_choice(run, wine):
+    table = wine[1].copy()
+    table.iloc[2::3, :-1] *= 3
+    table.to_csv("changed.csv", index=False)
+    for data in ("test", "changed"):
+        main(
+            f"search model.npz {data}.csv --chip ideal --vary bits=2,3,4 --dies 2 --jobs 1 -o {data}".split()
+        )
+    assert Path("test/candidates.csv").read_text() == Path("changed/candidates.csv").read_text()
+
+
+def test_a_studys_settings_apply_only_to_the_chips_that_it_uses(run):
+    start = 'version = 1\nmodel = "fixed.npz"\ndata = "test.csv"\ncalibrate = "train.csv"\ndies = 1\n'
+    Path("a.toml").write_text(f'{start}[set]\nadc.integrator_leak = 0.001\n[grid]\nchip = ["kerneltron"]\n')
+    assert run("sweep a.toml -o out --jobs 1 --json")["failed"] == 0
+    Path("b.toml").write_text(f'{start}[layout]\nskip_rows = "a"\n[grid]\nadc.bits = [4]\n')
+    assert "skip" in run("sweep b.toml -o out --jobs 1", 2)
