@@ -20,8 +20,11 @@ from .studies.simulation import Simulation, simulate
 from .studies.sweep import sweep
 from .studies.tables import write_csv
 from .verification import Verification, verify
+from .verification.simulators import find_simulator
 
 BITS, ADC_BITS, DIES, LANES = 4, 5, 20, 32
+SLOW_ROWS = 40
+"""The test rows that are verified without Verilator: the other simulators would take minutes for all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,4 +96,5 @@ def run_demo(directory: StrPath) -> Demo:
         figure.savefig(scratch, dpi=130)
 
     core = generate(fixed, directory / "verilog", lanes=LANES)
-    return Demo(directory, model, len(test), simulation, core, verify(directory / "verilog", X_test))
+    rows = X_test if find_simulator() == "verilator" else X_test[:SLOW_ROWS]
+    return Demo(directory, model, len(test), simulation, core, verify(core.directory, rows))
