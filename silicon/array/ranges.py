@@ -12,14 +12,8 @@ from .operands import Operands
 from .tuned import Tuned
 
 
-def calibrate_ranges(
-    chip: Chip, W: Any, weight_bits: int, input_bits: int, V: Any, signed: bool = False
-) -> AdcRanges:
-    """The ranges that every die of `chip` uses for W. Only a calibrated range looks at the vectors V."""
-    return ranges_for(chip, Operands.of(chip, W, weight_bits, input_bits, signed), V)
-
-
 def ranges_for(chip: Chip, operands: Operands, calibrate: Any) -> AdcRanges:
+    """The ranges that every die of `chip` uses for a matrix. Only a calibrated range looks at `calibrate`."""
     schedule, top = operands.schedule, 2**chip.adc.bits - 1
     shape = (operands.weight_bits, schedule.conversions)
     if chip.adc.range == "full":

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from kernsil.silicon import Chip
-from kernsil.silicon.array.ranges import calibrate_ranges
 
 IDEAL = Chip.load("ideal")
 rng = np.random.default_rng(0)
@@ -116,7 +115,8 @@ def test_a_calibrated_range_leaves_room_for_the_designs_errors(error, cell):
     design = IDEAL.replace({"adc.bits": 4, "adc.range": "calibrated", "array.cell": cell})
     die = design.replace(error).fabricate()
     roomy, tight = (
-        die.program(W, 4, 4, calibrate=given).run(V) for given in (V, calibrate_ranges(design, W, 4, 4, V))
+        die.program(W, 4, 4, calibrate=given).run(V)
+        for given in (V, design.fabricate().program(W, 4, 4, calibrate=V).ranges)
     )
     assert roomy.clipped < 1e-4 * roomy.conversions
     assert roomy.clipped <= tight.clipped
