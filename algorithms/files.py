@@ -37,6 +37,11 @@ def atomic(path: StrPath) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def too_new(found: int, known: int) -> str:
+    """What every reader says of a file whose format version is beyond the one that it knows."""
+    return f"is in format version {found}, and this kernsil reads up to {known}: upgrade kernsil"
+
+
 class Saved:
     """Base of the dataclasses that an archive may hold. Class and field names are part of the format."""
 
@@ -70,10 +75,7 @@ def load_archive(path: StrPath, cls: type[T], *, kind: str, version: int) -> T:
         if header["format"] != kind:
             problem = f"holds a {header['format']}, not a {kind}"
         elif header["version"] > version:
-            problem = (
-                f"is in format version {header['version']}, and this kernsil reads up to {version}: "
-                "upgrade kernsil"
-            )
+            problem = too_new(header["version"], version)
         elif isinstance(root := _build(header["root"], arrays), cls):
             return root
         else:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..algorithms.files import StrPath
+from ..algorithms.files import StrPath, too_new
 from ..silicon.fixed.machine import FixedMachine
 from . import registers
 from .design import Design
@@ -106,10 +106,7 @@ def read_manifest(directory: StrPath) -> dict[str, Any]:
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{path}: damaged, or not the manifest of a kernsil core ({error})") from error
     if newer:
-        raise ValueError(
-            f"{path}: is in format version {manifest['version']}, and this kernsil reads up to {VERSION}: "
-            "upgrade kernsil"
-        )
+        raise ValueError(f"{path}: {too_new(manifest['version'], VERSION)}")
     return manifest
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic.fields import FieldInfo
 
+from ...algorithms.files import too_new
+
 if TYPE_CHECKING:
     from .chip import Chip
 
@@ -24,9 +26,7 @@ def settings_in(tables: dict[str, Any]) -> dict[str, Any]:
     if type(version) is not int or version < 1:
         raise ValueError(f"version = {version!r}: must be a whole number from 1")
     if version > VERSION:
-        raise ValueError(
-            f"is in format version {version}, and this kernsil reads up to {VERSION}: upgrade kernsil"
-        )
+        raise ValueError(too_new(version, VERSION))
     settings = {}
     for name, table in tables.items():
         is_table = isinstance(table, dict)

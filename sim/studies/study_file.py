@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ...algorithms.files import StrPath
+from ...algorithms.files import StrPath, too_new
 from ...silicon.array.chip import Chip
 from ...silicon.array.section import Section
 from ..data import Layout, read_data, read_model
@@ -93,9 +93,7 @@ def _parsed(text: str) -> StudyFile:
     if type(version) is not int or version < 1:
         raise ValueError(f"a study file begins with `version = {VERSION}`")
     if version > VERSION:
-        raise ValueError(
-            f"is in format version {version}, and this kernsil reads up to {VERSION}: upgrade kernsil"
-        )
+        raise ValueError(too_new(version, VERSION))
     try:
         study = StudyFile.model_validate(tables)
     except ValidationError as error:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...algorithms.files import StrPath, atomic
+from ...algorithms.files import StrPath, atomic, too_new
 from ...algorithms.progress import listening, track
 from ...silicon.array.chip import Chip
 from ...silicon.fixed.machine import FixedMachine
@@ -159,7 +159,4 @@ def _check_folder(out: Path) -> None:
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ValueError(f"{out / 'study.json'}: not written by a sweep, so choose another folder")
     if record["version"] > VERSION:
-        raise ValueError(
-            f"{out}: is in format version {record['version']}, and this kernsil reads up to {VERSION}: "
-            "upgrade kernsil"
-        )
+        raise ValueError(f"{out}: {too_new(record['version'], VERSION)}")
