@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..fixed.integers import whole_number
 from . import plain
 from .chip import Chip
 from .circuit import AdcRanges, Circuit
 from .operands import Operands
 from .ranges import error_free
 from .recombination import Recombination
-from .schedule import whole_number
 from .trim import measure_lines
 from .tuned import Tuned
 

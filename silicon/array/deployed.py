@@ -8,10 +8,10 @@ import numpy as np
 
 from ...algorithms.expansion import blocks
 from ...algorithms.progress import track
+from ..fixed.integers import whole_number
 from ..fixed.machine import FixedMachine, check_fixed
 from ..fixed.quantize import spaced
 from ..fixed.reductions import Operands
-from .schedule import whole_number
 
 if TYPE_CHECKING:
     from .die import Die

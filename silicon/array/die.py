@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..fixed.integers import whole_number
 from .array import Array
 from .chip import Chip
 from .converters import Converters
@@ -12,7 +13,7 @@ from .draws import derive
 from .keys import InputKeys
 from .operands import Operands
 from .ranges import ranges_for
-from .schedule import Schedule, whole_number
+from .schedule import Schedule
 from .spice import SpiceRow
 from .transfer import Transfer
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..fixed.integers import whole_number
 from .draws import Kind, derive
-from .schedule import MAX_OPERAND_BITS, Schedule, whole_number
+from .schedule import MAX_OPERAND_BITS, Schedule
 
 if TYPE_CHECKING:
     from .chip import Chip

@@ -1,22 +1,14 @@
 """How one input vector is spread over planes, cycles and conversions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ..fixed.integers import whole_number
 from .keys import AdcKeys, InputKeys
 
 MAX_OPERAND_BITS = 16
 MAX_UNARY_BITS = 12
-
-
-def whole_number(name: str, value: Any, low: int = 0, high: int = 2**63 - 1) -> int:
-    """`value` as an int, if it is one from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
-        limit = f"from {low} to {high}" if high < 2**62 else f"from {low} up, below 2^63"
-        raise ValueError(f"{name} must be a whole number {limit}, not {value!r}")
-    return int(value)
 
 
 @dataclass(frozen=True)

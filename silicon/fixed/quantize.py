@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ...algorithms.expansion import Expansion
 from ...algorithms.kernels.form import Op, Pair, reductions
 from . import grids
 from .coefficients import weigh
-from .integers import round_half_up
+from .integers import round_half_up, whole_number
 from .layout import layout
 from .lowering import Lowering
 from .machine import FixedMachine
@@ -146,7 +145,4 @@ def _outliers(rows: np.ndarray) -> np.ndarray:
 
 
 def check_width(name: str, value: Any) -> int:
-    least, most = WIDTHS[name]
-    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
-        raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-    return int(value)
+    return whole_number(name, value, *WIDTHS[name])

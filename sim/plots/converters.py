@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from ...algorithms.expansion import blocks
 from ...silicon.array.array import Array
 from ...silicon.array.deployed import Deployment
-from ...silicon.array.schedule import whole_number
+from ...silicon.fixed.integers import whole_number
 from .style import COLORS, DASHES, GREY, INK, Entry, axes, color, legend
 
 Programmed = Array | Deployment

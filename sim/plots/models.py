@@ -13,7 +13,7 @@ from sklearn.metrics import auc, roc_curve
 
 from ...algorithms.inputs import feature_matrix
 from ...algorithms.machines.incremental import IncrementalSVC
-from ...silicon.array.schedule import whole_number
+from ...silicon.fixed.integers import whole_number
 from .style import (
     COLORS,
     DASHES,

@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from ...algorithms.expansion import blocks
 from ...algorithms.readouts import Forward
-from ...silicon.array.schedule import whole_number
+from ...silicon.fixed.integers import whole_number
 from ...silicon.fixed.machine import FixedMachine
 from .lots import ChipLike, Lot
 from .moments import KernelErrors, KernelMoments, NotCovered

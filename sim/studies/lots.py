@@ -9,7 +9,7 @@ import numpy as np
 from ...algorithms.files import StrPath
 from ...silicon.array.chip import Chip
 from ...silicon.array.deployed import Deployment, Outcome
-from ...silicon.array.schedule import whole_number
+from ...silicon.fixed.integers import whole_number
 from ...silicon.fixed.machine import FixedMachine
 from .task import raw_features
 

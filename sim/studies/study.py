@@ -11,7 +11,7 @@ import numpy as np
 from ...algorithms.expansion import Expansion
 from ...algorithms.sparse.reduce import sparsify
 from ...silicon.array.chip import Chip
-from ...silicon.array.schedule import whole_number
+from ...silicon.fixed.integers import whole_number
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.fixed.quantize import WIDTHS, QuantizationWarning, quantize
 from .grids import Settings
