@@ -1,4 +1,4 @@
-"""Files that released versions saved still open, and give the results that they gave then."""
+"""What was released still holds: saved files open, seeded dies keep their bits, and programs keep working."""
 
 import json
 import shutil
@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from interface import interface
+from seeded import on_a_matrix, on_a_model, recorded
 
 from kernsil.algorithms import Expansion
 from kernsil.silicon import Chip, FixedMachine
@@ -14,6 +16,7 @@ from kernsil.sim import read_results, run_study, summarize, verify
 
 V1 = Path(__file__).parent / "released" / "v1"
 RESULTS = json.loads((V1 / "results.json").read_text(encoding="utf-8"))
+MATRICES, MODELS = recorded("matrices"), recorded("models")
 
 
 @pytest.mark.parametrize("name", RESULTS["float"])
@@ -54,3 +57,37 @@ def test_a_cores_folder(need):
     need("iverilog")
     result = verify(V1 / "core", simulator="icarus")
     assert result.passed and result.vectors > 1
+
+
+@pytest.mark.parametrize(("name", "then"), recorded("presets").items())
+def test_the_presets_keep_their_keys_in_order(name, then):
+    now = json.loads(json.dumps(Chip.load(name).settings()))
+    assert [item for item in now.items() if item[0] in then] == list(then.items())
+
+
+@pytest.mark.parametrize("name", MATRICES)
+def test_a_matrix_on_a_seeded_die(name):
+    whole, real = on_a_matrix(MATRICES[name])
+    assert whole == MATRICES[name]["whole"]
+    assert real == pytest.approx(MATRICES[name]["real"], rel=1e-12, abs=1e-12)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_on_seeded_dies(name):
+    then = MODELS[name]
+    whole, real, predicted = on_a_model(then)
+    assert whole == then["whole"]
+    assert real == pytest.approx(then["real"], rel=1e-9, abs=1e-12)
+    if then["predicted"]:  # a design that was refused may be covered since
+        assert predicted == pytest.approx(then["predicted"], rel=1e-3)
+
+
+def test_every_name_parameter_and_flag_is_still_there():
+    now = interface()
+    for name, then in json.loads((V1.parent / "interface.json").read_text(encoding="utf-8")).items():
+        assert name in now
+        by_place = [each for each in then if not each.startswith("*") and each != "..."]
+        assert now[name][: len(by_place)] == by_place, name
+        assert set(then) <= set(now[name]), name
+        added = set(now[name]) - set(then)
+        assert all("=" in each or each.startswith(("*-", "...")) for each in added), name

@@ -1,0 +1,64 @@
+"""What a design gives on a seeded die, through the public interface alone. `tests/released/` records it."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+
+from kernsil.silicon import Chip, FixedMachine, matrix_cost
+from kernsil.sim import error_budget, predict_accuracy, simulate
+
+RECORDS = Path(__file__).parents[1] / "released" / "seeded"
+
+
+def recorded(name):
+    return json.loads((RECORDS / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def chip_of(design):
+    return Chip.load(design["preset"]).replace(design["changes"])
+
+
+def checksum(integers):
+    return hashlib.sha256(np.ascontiguousarray(integers, "<i8").tobytes()).hexdigest()[:16]
+
+
+def on_a_matrix(design, **engine):
+    """Whole numbers, which must stay as they are, and real ones, which may differ in their last place."""
+    chip = chip_of(design)
+    with np.load(RECORDS / "inputs.npz") as inputs:
+        W, V = inputs["W"], inputs["V"]
+    array = chip.fabricate(seed=3, index=1).program(W, 3, 3, signed=True, calibrate=V[:6], slot=2, **engine)
+    run = array.run(V, first=1234, stream=2)
+    whole = {
+        "products": checksum(run.products),
+        "first products": run.products[1, :4].tolist(),
+        "codes": checksum(array.codes(V, first=1234, stream=2)),
+        "clipped": run.clipped,
+        "adc": checksum(chip.fabricate(seed=3).adc(5).codes(np.arange(-64, 2 ** chip["adc.bits"] * 16) / 15)),
+        "sources": [[name, *sorted(off)] for name, off in chip.error_sources().items()],
+    }
+    cost = matrix_cost(chip, W, V, weight_bits=3, input_bits=3, signed=True)
+    ends = [float(f(end)) for end in (array.ranges.lo, array.ranges.hi) for f in (np.min, np.mean, np.max)]
+    return whole, [*ends, cost.energy_pj, cost.area_mm2, cost.latency_us, cost.vectors_per_s]
+
+
+def on_a_model(design, **engine):
+    """The same for a quantised classifier: its scores, its error budget and its analytic prediction."""
+    chip, fixed = chip_of(design), FixedMachine.load(RECORDS / "fixed.npz")
+    with np.load(RECORDS / "inputs.npz") as inputs:
+        X, y = inputs["X"], inputs["y"]
+    lot = {"chip": chip, "calibrate": X[::2]}
+    budget = error_budget(fixed, X, dies=1, seed=4, **lot, **engine).table.sort_values("source")
+    whole = {
+        "scores": checksum(chip.fabricate(seed=4).deploy(fixed, X[::2], **engine).scores(X)),
+        "sources": budget["source"].tolist(),
+    }
+    dies = simulate(fixed, X, y, dies=2, seed=4, **lot, **engine)
+    real = [*dies.dies, *dies.score_error, dies.cost.energy_pj, *budget["rms_error"], *budget["without"]]
+    try:
+        predicted = [predict_accuracy(fixed, X, y, **lot).score_error]
+    except ValueError:
+        predicted = []
+    return whole, [float(value) for value in real], predicted
