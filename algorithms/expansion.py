@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .batching import blocks
 from .files import Saved, StrPath, load_archive, save_archive
 from .groups import Groups
 from .inputs import Scaling, feature_matrix
@@ -14,7 +15,6 @@ from .progress import track
 from .readouts import Forward, Gini, Logistic, Readout, Value, check_no_lengths
 
 FORMAT, VERSION = "float model", 1
-_BLOCK_VALUES = 2**21
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -143,12 +143,6 @@ class Expansion(Saved):
             f"Expansion({self.kernel!r}, {self.n_support} support vectors, {self.n_scores} scores, "
             f"{type(self.readout).__name__}{classes})"
         )
-
-
-def blocks(n_rows: int, values_per_row: int) -> list[slice]:
-    """Slices of rows, each small enough that its kernel values stay in a few megabytes."""
-    size = max(16, _BLOCK_VALUES // max(1, values_per_row))
-    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
 def squeezed(scores: np.ndarray) -> np.ndarray:

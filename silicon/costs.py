@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..algorithms.expansion import blocks
-from .array.chip import Chip
-from .array.operands import Operands
-from .array.recombination import FRACTION_BITS
+from ..algorithms.batching import blocks, spaced
 from .fixed.integers import Span
 from .fixed.machine import FixedMachine
-from .fixed.quantize import spaced
 from .fixed.stages import LookUp, Multiplication
+from .mapping.operands import MappedOperands
+from .mapping.recombination import FRACTION_BITS
+from .spec.chip import Chip
 
 ACTIVITY_ROWS = 2000
 """The most inputs, evenly spaced, from which activity is measured."""
@@ -83,7 +82,7 @@ def model_cost(fixed: FixedMachine, chip: Chip, X: Any) -> Cost:
     for reduction in fixed.reductions:
         form = reduction.operands()
         rows = min(ACTIVITY_ROWS, max(16, _ACTIVITY_VALUES // form.weights.shape[1]))
-        operands = Operands.of(chip, form.weights, form.weight_bits, form.input_bits)
+        operands = MappedOperands.of(chip, form.weights, form.weight_bits, form.input_bits)
         matrices.append(_count(chip, operands, form.inputs(spaced(codes, rows))))
     return _priced(chip, matrices, _back_end(fixed))
 
@@ -92,7 +91,7 @@ def matrix_cost(
     chip: Chip, W: Any, V: Any, *, weight_bits: int, input_bits: int, signed: bool = False
 ) -> Cost:
     """The cost of multiplying a vector like those in V by the bare integer matrix W."""
-    operands = Operands.of(chip, W, weight_bits, input_bits, signed)
+    operands = MappedOperands.of(chip, W, weight_bits, input_bits, signed)
     return _priced(chip, [_count(chip, operands, spaced(np.asarray(V), ACTIVITY_ROWS))], _BackEnd())
 
 
@@ -121,7 +120,7 @@ class _BackEnd(NamedTuple):
     stored_bits: int = 0
 
 
-def _count(chip: Chip, operands: Operands, V: np.ndarray) -> _Matrix:
+def _count(chip: Chip, operands: MappedOperands, V: np.ndarray) -> _Matrix:
     array, schedule, (rows, width) = chip.array, operands.schedule, operands.weights.shape
     applied = operands.applied(V)
     if not len(applied):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..rtl.array.export import generate_digital_side
-from ..silicon.array.deployed import Deployment
+from ..silicon.device.deployment import Deployment
 from .verification.simulators import find_simulator, run_testbench
 
 _NAME, _BENCH = "chip", "chip_replay"

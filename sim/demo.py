@@ -13,8 +13,8 @@ from ..algorithms.expansion import Expansion
 from ..algorithms.files import StrPath, atomic
 from ..algorithms.machines.svc import SVC
 from ..rtl.export import Generated, generate
-from ..silicon.array.chip import Chip
 from ..silicon.fixed.quantize import quantize
+from ..silicon.spec.chip import Chip
 from .plots import accuracy_bands
 from .studies.simulation import Simulation, simulate
 from .studies.sweep import sweep

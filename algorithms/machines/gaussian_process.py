@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from sklearn.base import MultiOutputMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 
-from ..expansion import blocks
+from ..batching import blocks
 from ..kernels import Kernel
 from ..readouts import Value
 from .base import KernelRegressor, targets

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..expansion import blocks
+from ..batching import blocks
 from ..kernels import Graphlet, Subsequence
 from ..kernels.strings import letters
 from .vectors import check_width

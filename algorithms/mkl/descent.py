@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from ..expansion import blocks
+from ..batching import blocks
 from ..kernels import Layered
 from ..progress import track
 from ..readouts import pairs

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from ..expansion import blocks
+from ..batching import blocks
 from ..kernels.base import Kernel
 
 _FEWEST_ROWS = 16

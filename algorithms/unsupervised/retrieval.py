@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
-from ..expansion import blocks
+from ..batching import blocks
 from ..inputs import feature_matrix
 
 

@@ -1,4 +1,4 @@
-"""A reduction's `Operands` in hardware: how codes drive the array, and what is added digitally."""
+"""A reduction's `MappedOperands` in hardware: how codes drive the array, and what is added digitally."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from ...silicon.array.schedule import Schedule
 from ...silicon.fixed.reductions import (
     AbsoluteDistance,
     DotProduct,
@@ -15,6 +14,7 @@ from ...silicon.fixed.reductions import (
     Reduction,
     SquaredDistance,
 )
+from ...silicon.spec.schedule import Schedule
 from ..pipeline import pick
 from ..stages.settings import less
 

@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...algorithms.readouts import Forward
-from ...silicon.array.deployed import Deployment
+from ...silicon.device.deployment import Deployment
 from ...silicon.fixed.integers import Span
 from .. import memory
 from ..datapath.framing import frame_scores

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...algorithms.files import StrPath, atomic
 from ...algorithms.readouts import Forward, check_no_lengths, sequence_starts
-from ...silicon.array.deployed import Deployment
+from ...silicon.device.deployment import Deployment
 from ..verilog import emit, hex_lines, template
 from .digital import DigitalSide
 from .replay import Replay

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from amaranth import Const, Module, Mux, Signal, Value, signed
 
-from ...silicon.array.array import Array
+from ...silicon.device.array import Array
 from ...silicon.fixed.integers import Span
 from ...silicon.fixed.reductions import Operands, Reduction
 from .. import memory

@@ -7,8 +7,8 @@ from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal, Va
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 
-from ...silicon.array.array import Array
-from ...silicon.array.deployed import Deployment
+from ...silicon.device.array import Array
+from ...silicon.device.deployment import Deployment
 from ..memory import pack
 
 

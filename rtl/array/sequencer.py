@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ...silicon.array.schedule import Schedule
+from ...silicon.spec.schedule import Schedule
 from ..pipeline import burst, count, index_shape, register
 from ..stages.settings import less
 

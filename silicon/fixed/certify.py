@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.expansion import blocks
+from ...algorithms.batching import blocks
 from ...algorithms.kernels.form import Add, Form, Map, Multiply, Pair, Reduce, nodes, operands
 from ...algorithms.progress import track
 from ...algorithms.readouts import Argmax, Readout, Sign, Vote, pairs

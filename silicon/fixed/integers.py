@@ -1,6 +1,6 @@
 """Rounding and value ranges, defined once for every back end."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -43,14 +43,6 @@ class Scale(NamedTuple):
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
         return self.offset + self.step * codes
-
-
-def whole_number(name: str, value: Any, low: int = 0, high: int = 2**63 - 1) -> int:
-    """`value` as an int, if it is one from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not low <= value <= high:
-        limit = f"from {low} to {high}" if high < 2**62 else f"from {low} up, below 2^63"
-        raise ValueError(f"{name} must be a whole number {limit}, not {value!r}")
-    return int(value)
 
 
 def round_half_up(values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...algorithms.expansion import Expansion, blocks, squeezed
+from ...algorithms.batching import blocks
+from ...algorithms.expansion import Expansion, squeezed
 from ...algorithms.files import Saved, StrPath, load_archive, save_archive
 from ...algorithms.groups import Groups
 from ...algorithms.progress import track

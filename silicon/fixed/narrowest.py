@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from ...algorithms.batching import spaced
 from ...algorithms.expansion import Expansion
 from ...algorithms.readouts import Value
 from .layout import layout
@@ -15,7 +16,6 @@ from .quantize import (
     build,
     calibration_inputs,
     check_width,
-    spaced,
     warn_of_narrow_ranges,
 )
 from .report import Report

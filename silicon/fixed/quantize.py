@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...algorithms.batching import spaced
+from ...algorithms.checks import whole_number
 from ...algorithms.expansion import Expansion
 from ...algorithms.kernels.form import Op, Pair, reductions
 from . import grids
 from .coefficients import weigh
-from .integers import round_half_up, whole_number
+from .integers import round_half_up
 from .layout import layout
 from .lowering import Lowering
 from .machine import FixedMachine
@@ -130,11 +132,6 @@ def build(
         coef_bits=coef_bits,
         **weigh(coef, bias, groups, source.readout, kernel.scale, means, coef_bits)._asdict(),
     )
-
-
-def spaced(rows: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` rows, evenly spaced."""
-    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
 def _outliers(rows: np.ndarray) -> np.ndarray:

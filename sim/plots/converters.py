@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ...algorithms.expansion import blocks
-from ...silicon.array.array import Array
-from ...silicon.array.deployed import Deployment
-from ...silicon.fixed.integers import whole_number
+from ...algorithms.batching import blocks
+from ...algorithms.checks import whole_number
+from ...silicon.device.array import Array
+from ...silicon.device.deployment import Deployment
 from .style import COLORS, DASHES, GREY, INK, Entry, axes, color, legend
 
 Programmed = Array | Deployment

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis
 
-from ...silicon.array.chip import Chip
+from ...silicon.spec.chip import Chip
 from .style import literal, percent
 
 METRICS = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²"}

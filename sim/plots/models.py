@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import auc, roc_curve
 
+from ...algorithms.checks import whole_number
 from ...algorithms.inputs import feature_matrix
 from ...algorithms.machines.incremental import IncrementalSVC
-from ...silicon.fixed.integers import whole_number
 from .style import (
     COLORS,
     DASHES,

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numba import njit
 
-from ...silicon.array.chip import Chip
-from ...silicon.array.schedule import Schedule
+from ...silicon.spec.chip import Chip
+from ...silicon.spec.schedule import Schedule
 
 BIAS, STATIC, FRESH, SLOPE = range(4)
 """A table's columns, in cells: E(reading) − charge; the deviation that a line keeps from plane to plane; the

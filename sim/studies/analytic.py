@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from ...algorithms.expansion import blocks
+from ...algorithms.batching import blocks
+from ...algorithms.checks import whole_number
 from ...algorithms.readouts import Forward
-from ...silicon.fixed.integers import whole_number
 from ...silicon.fixed.machine import FixedMachine
 from .lots import ChipLike, Lot
 from .moments import KernelErrors, KernelMoments, NotCovered

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...algorithms.progress import track
-from ...silicon.array.chip import Chip
-from ...silicon.array.deployed import Deployment
+from ...silicon.device.deployment import Deployment
 from ...silicon.fixed.machine import FixedMachine
+from ...silicon.spec.chip import Chip
 from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .task import raw_features

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...algorithms.checks import whole_number
 from ...algorithms.files import StrPath
-from ...silicon.array.chip import Chip
-from ...silicon.array.deployed import Deployment, Outcome
-from ...silicon.fixed.integers import whole_number
+from ...silicon.device.deployment import Deployment, Outcome
 from ...silicon.fixed.machine import FixedMachine
+from ...silicon.spec.chip import Chip
 from .task import raw_features
 
 ChipLike = Chip | StrPath

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...silicon.array.operands import Operands
-from ...silicon.array.ranges import ranges_for
+from ...algorithms.batching import spaced
+from ...silicon.calibration.ranges import ranges_for
 from ...silicon.fixed.integers import round_half_up
-from ...silicon.fixed.quantize import spaced
+from ...silicon.mapping.operands import MappedOperands
 from .lots import Lot
 from .product_moments import ProductErrors
 
@@ -51,7 +51,7 @@ class KernelErrors:
         if lot.chip.adc.range == "calibrated":  # a range belongs to the design, so any die has it
             matrices = [(array.operands, array.ranges) for array in next(lot.deployments(1)).arrays]
         else:
-            stored = [Operands.of(lot.chip, f.weights, f.weight_bits, f.input_bits) for f in self.forms]
+            stored = [MappedOperands.of(lot.chip, f.weights, f.weight_bits, f.input_bits) for f in self.forms]
             matrices = [(operands, ranges_for(lot.chip, operands, None)) for operands in stored]
         typical = [form.inputs(spaced(codes, 64)) for form in self.forms]
         self.products = [

@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit
 from numba.extending import intrinsic
 
-from ...silicon.array.chip import Chip
-from ...silicon.array.circuit import AdcRanges
-from ...silicon.array.operands import Operands
+from ...silicon.engines.circuit import AdcRanges
+from ...silicon.mapping.operands import MappedOperands
+from ...silicon.spec.chip import Chip
 from .adc_moments import BIAS, FRESH, SLOPE, STATIC, adc_table
 
 
@@ -35,7 +35,7 @@ class ProductErrors:
     `typical` holds some input vectors, which show how alike the planes of an input are.
     """
 
-    def __init__(self, chip: Chip, operands: Operands, ranges: AdcRanges, typical: np.ndarray) -> None:
+    def __init__(self, chip: Chip, operands: MappedOperands, ranges: AdcRanges, typical: np.ndarray) -> None:
         self.chip, self.operands, self.schedule = chip, operands, operands.schedule
         self.xor, columns, width = chip.array.cell == "xor", chip.array.columns, operands.weights.shape[1]
         self.tiles = [slice(start, min(start + columns, width)) for start in range(0, width, columns)]

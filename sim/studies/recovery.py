@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.expansion import blocks
-from ...silicon.array.deployed import Deployment
+from ...algorithms.batching import blocks, spaced
+from ...silicon.device.deployment import Deployment
 from ...silicon.fixed.machine import FixedMachine
-from ...silicon.fixed.quantize import spaced
 from .least_squares import fit_coefficients
 from .lots import ChipLike, Lot, over_a_period
 from .moments import KernelErrors

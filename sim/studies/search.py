@@ -8,9 +8,9 @@ import pandas as pd
 
 from ...algorithms.files import StrPath
 from ...algorithms.readouts import Forward
-from ...silicon.array.chip import Chip
 from ...silicon.costs import Cost, model_cost
 from ...silicon.fixed.machine import FixedMachine
+from ...silicon.spec.chip import Chip
 from .candidates import Candidates, default_space
 from .executors import check_executor
 from .grids import Grid, Settings, points_of

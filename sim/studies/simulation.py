@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ...algorithms.progress import track
-from ...silicon.array.chip import Chip
 from ...silicon.costs import Cost, model_cost
 from ...silicon.fixed.machine import FixedMachine
+from ...silicon.spec.chip import Chip
 from . import recovery
 from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...algorithms.expansion import blocks
+from ...algorithms.batching import blocks
 from ...algorithms.readouts import Vote, pairs, per_class
 from ...silicon.fixed.machine import FixedMachine
 

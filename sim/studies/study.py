@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...algorithms.checks import whole_number
 from ...algorithms.expansion import Expansion
 from ...algorithms.sparse.reduce import sparsify
-from ...silicon.array.chip import Chip
-from ...silicon.fixed.integers import whole_number
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.fixed.quantize import WIDTHS, QuantizationWarning, quantize
+from ...silicon.spec.chip import Chip
 from .grids import Settings
 from .lots import ChipLike, checked_dies, chip_of
 from .provenance import digest, versions

@@ -10,8 +10,8 @@ import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ...algorithms.files import StrPath, too_new
-from ...silicon.array.chip import Chip
-from ...silicon.array.section import Section
+from ...silicon.spec.chip import Chip
+from ...silicon.spec.section import Section
 from ..data import Layout, read_data, read_model
 from .grids import dotted, points_of
 from .sweep import sweep

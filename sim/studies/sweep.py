@@ -11,8 +11,8 @@ import pandas as pd
 
 from ...algorithms.files import StrPath, atomic, too_new
 from ...algorithms.progress import listening, track
-from ...silicon.array.chip import Chip
 from ...silicon.fixed.machine import FixedMachine
+from ...silicon.spec.chip import Chip
 from .executors import Failure, check_executor, execute
 from .grids import Grid, Settings, points_of, setting_columns
 from .lots import ChipLike, Lot

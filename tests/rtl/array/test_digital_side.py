@@ -12,7 +12,7 @@ from zoo import designs, random_machine
 from kernsil.algorithms import FDKM, SVC, SVR, GiniSVM, kernels
 from kernsil.rtl import generate_digital_side
 from kernsil.silicon import Chip, quantize
-from kernsil.silicon.array.array import Array
+from kernsil.silicon.device.array import Array
 from kernsil.sim import cosimulate
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*:kernsil.silicon.fixed.quantize.QuantizationWarning")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from kernsil.silicon import Chip
-from kernsil.silicon.array.chip_file import unit
+from kernsil.silicon.spec.chip_file import unit
 
 IDEAL = Chip.load("ideal")
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from kernsil.silicon import Chip
-from kernsil.silicon.array.draws import derive, inverse_cdf, normals
+from kernsil.silicon.numerics.draws import derive, inverse_cdf, normals
 
 NOISY = Chip.load("ideal").replace(
     {"noise.read_sigma": 1, "adc.bits": 16, "adc.range": (-8, 8), "array.columns": 1}

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernsil.silicon import Chip
-from kernsil.silicon.array import plain
+from kernsil.silicon.engines import reference as plain
 
 IDEAL = Chip.load("ideal")
 ERRORS = {

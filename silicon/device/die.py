@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..fixed.integers import whole_number
+from ...algorithms.checks import whole_number
+from ..adcs.converters import Converters
+from ..calibration.ranges import ranges_for
+from ..mapping.operands import MappedOperands
+from ..numerics.draws import derive
+from ..spec.chip import Chip
+from ..spec.keys import InputKeys
+from ..spec.schedule import Schedule
 from .array import Array
-from .chip import Chip
-from .converters import Converters
-from .draws import derive
-from .keys import InputKeys
-from .operands import Operands
-from .ranges import ranges_for
-from .schedule import Schedule
 from .spice import SpiceRow
 from .transfer import Transfer
 
 if TYPE_CHECKING:
     from ..fixed.machine import FixedMachine
-    from .deployed import Deployment
+    from .deployment import Deployment
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ class Die:
         A calibrated ADC range needs `calibrate`: input vectors, or the `ranges` that another die of this
         design found for W. Matrices in different slots lie in different arrays, with errors of their own.
         """
-        operands = Operands.of(self.chip, W, weight_bits, input_bits, signed)
+        operands = MappedOperands.of(self.chip, W, weight_bits, input_bits, signed)
         return Array(self.chip, self._key(slot), operands, ranges_for(self.chip, operands, calibrate))
 
     def deploy(self, fixed: "FixedMachine", X: Any = None) -> "Deployment":
         """Run a FixedMachine's reductions on this die. Raw inputs X calibrate the ADC's range."""
-        from .deployed import Deployment
+        from .deployment import Deployment
 
         return Deployment(self, fixed, X)
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .draws import Kind, derive, normals
-from .schedule import Schedule
+from ..numerics.draws import Kind, derive, normals
+from ..spec.schedule import Schedule
 
 if TYPE_CHECKING:
-    from .chip import Chip
+    from ..spec.chip import Chip
 
 
 class Law(IntEnum):

@@ -10,18 +10,24 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from . import quantising
-from .circuit import Drive
-from .converters import Law
+from ...adcs.converters import Law
+from ...numerics.draws import normal
+from ...numerics.lanes import LANES, full, load, store
+from ..circuit import Drive
+from . import conversion as quantising
 from .counting import SECTION, add_section, count_refreshed, stage, tabulate
-from .draws import normal
-from .lanes import LANES, full, load, store
 from .layout import Constants, Layout
 
 # Numba's cache watches this file alone. As a default argument, the checksum of the other files that are
 # compiled into `run` becomes part of its signature, so that a change in them cannot leave it stale.
-_COMPILED = ["converters.py", "counting.py", "draws.py", "lanes.py", "quantising.py"]
-_SOURCES = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _COMPILED))
+_COMPILED = [
+    "counting.py",
+    "conversion.py",
+    "layout.py",
+    "../../numerics/draws.py",
+    "../../numerics/lanes.py",
+]
+_SOURCES = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _COMPILED))
 
 
 class Work(NamedTuple):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..engines.circuit import Circuit
 from ..fixed.integers import MAX_BITS, round_half_up
-from .circuit import Circuit
 
 FRACTION_BITS = 16
 

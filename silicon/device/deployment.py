@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...algorithms.expansion import blocks
+from ...algorithms.batching import blocks, spaced
+from ...algorithms.checks import whole_number
 from ...algorithms.progress import track
-from ..fixed.integers import whole_number
 from ..fixed.machine import FixedMachine, check_fixed
-from ..fixed.quantize import spaced
 from ..fixed.reductions import Operands
 
 if TYPE_CHECKING:

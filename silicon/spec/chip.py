@@ -17,7 +17,7 @@ from .schedule import Schedule
 from .section import Section
 
 if TYPE_CHECKING:
-    from .die import Die
+    from ..device.die import Die
 
 PRESETS = Path(__file__).parent / "presets"
 MAX_FLASH_BITS = 10
@@ -108,7 +108,7 @@ class Chip(Section):
 
     def fabricate(self, seed: int = 0, index: int = 0) -> "Die":
         """Die number `index` of lot `seed`."""
-        from .die import Die
+        from ..device.die import Die
 
         return Die(self, seed, index)
 

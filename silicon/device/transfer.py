@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .converters import Converters
-from .schedule import Schedule
+from ..adcs.converters import Converters
+from ..spec.schedule import Schedule
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,16 +1,16 @@
 """Integer matrices and vectors, as the unsigned values that the array stores and applies."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ..fixed.integers import whole_number
-from .draws import Kind, derive
-from .schedule import MAX_OPERAND_BITS, Schedule
+from ...algorithms.checks import whole_number
+from ..numerics.draws import Kind, derive
+from ..spec.schedule import MAX_OPERAND_BITS, Schedule
 
 if TYPE_CHECKING:
-    from .chip import Chip
+    from ..spec.chip import Chip
 
 
 def modulation(chip: "Chip", width: int, input_bits: int) -> np.ndarray:
@@ -20,7 +20,7 @@ def modulation(chip: "Chip", width: int, input_bits: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Operands:
+class MappedOperands:
     """A matrix as a design stores it, and the rule by which it applies vectors. No die is needed for this."""
 
     weights: np.ndarray
@@ -31,7 +31,7 @@ class Operands:
     schedule: Schedule
 
     @classmethod
-    def of(cls, chip: "Chip", W: Any, weight_bits: int, input_bits: int, signed: bool = False) -> "Operands":
+    def of(cls, chip: "Chip", W: Any, weight_bits: int, input_bits: int, signed: bool = False) -> Self:
         weight_bits = whole_number("weight_bits", weight_bits, 1, MAX_OPERAND_BITS)
         schedule, weights = chip.schedule(input_bits), _unsigned("W", W, "weight_bits", weight_bits, signed)
         if not weights.size:

@@ -6,8 +6,8 @@ codes to `sums` (vectors, conversions, lanes).
 
 import numpy as np
 
+from ...numerics.lanes import LANES, Vector, full, gather, load, select, store
 from .counting import inlined, stage
-from .lanes import LANES, Vector, full, gather, load, select, store
 from .layout import Constants
 
 

@@ -5,8 +5,8 @@ Analog values are float32, and the order of operations here is part of the speci
 
 import numpy as np
 
+from ..numerics.draws import line_keys, normal
 from .circuit import Circuit, Drive, Tile
-from .draws import line_keys, normal
 
 
 def convert(circuit: Circuit, applied: np.ndarray, first: int, stream: int) -> tuple[np.ndarray, int]:

@@ -8,12 +8,12 @@ from typing import TypeVar
 import numba
 import numpy as np
 
-from . import kernel
-from .circuit import Circuit, Drive
+from ...mapping.recombination import Recombination
+from ...numerics.lanes import LANES
+from ..circuit import Circuit, Drive
+from . import pipeline as kernel
 from .counting import SECTION
-from .lanes import LANES
 from .layout import lay_out
-from .recombination import Recombination
 
 T = TypeVar("T")
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .chip import Chip
-from .circuit import AdcRanges, Circuit
-from .draws import derive
-from .operands import Operands
-from .tuned import Tuned
+from ..engines.circuit import AdcRanges, Circuit
+from ..engines.cpu.engine import Tuned
+from ..mapping.operands import MappedOperands
+from ..numerics.draws import derive
+from ..spec.chip import Chip
 
 
-def ranges_for(chip: Chip, operands: Operands, calibrate: Any) -> AdcRanges:
+def ranges_for(chip: Chip, operands: MappedOperands, calibrate: Any) -> AdcRanges:
     """The ranges that every die of `chip` uses for a matrix. Only a calibrated range looks at `calibrate`."""
     schedule, top = operands.schedule, 2**chip.adc.bits - 1
     shape = (operands.weight_bits, schedule.conversions)
@@ -34,7 +34,7 @@ def ranges_for(chip: Chip, operands: Operands, calibrate: Any) -> AdcRanges:
     return calibrate
 
 
-def error_free(chip: Chip, operands: Operands) -> Tuned:
+def error_free(chip: Chip, operands: MappedOperands) -> Tuned:
     """An array of this geometry whose codes are the exact partial sums, one for each plane."""
     geometry = chip.array.model_copy(update={"reference_row": False})
     exact = Chip(array=geometry).replace({"adc.bits": 15})
@@ -44,7 +44,7 @@ def error_free(chip: Chip, operands: Operands) -> Tuned:
     return Tuned(Circuit(exact, derive(), operands.weights, operands.weight_bits, schedule, ranges))
 
 
-def _calibrated(chip: Chip, operands: Operands, applied: np.ndarray) -> AdcRanges:
+def _calibrated(chip: Chip, operands: MappedOperands, applied: np.ndarray) -> AdcRanges:
     if not len(applied):
         raise ValueError("the calibration data holds no vectors")
     lo, hi = _with_margins(
@@ -62,7 +62,7 @@ def _calibrated(chip: Chip, operands: Operands, applied: np.ndarray) -> AdcRange
     )
 
 
-def _activity(chip: Chip, operands: Operands, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _activity(chip: Chip, operands: MappedOperands, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The fewest and the most active cells on a line, for each input plane."""
     starts, counts = np.arange(0, applied.shape[1], chip.array.columns), []
     size = max(2**22 // (operands.schedule.planes * applied.shape[1]), 1)

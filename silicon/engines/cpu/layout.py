@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .circuit import Circuit
-from .converters import Law
+from ...adcs.converters import Law
+from ...numerics.draws import line_keys
+from ...numerics.lanes import LANES
+from ..circuit import Circuit
 from .counting import STRIDE
-from .draws import line_keys
-from .lanes import LANES
 
 
 class Layout(NamedTuple):

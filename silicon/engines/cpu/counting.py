@@ -10,7 +10,7 @@ Nothing here allocates, or checks an index: arrays are addressed by their flat o
 import numpy as np
 from numba.extending import register_jitable
 
-from .lanes import LANES, Vector, full, load, store
+from ...numerics.lanes import LANES, Vector, full, load, store
 
 SECTION = 64
 """Columns tabulated at a time."""

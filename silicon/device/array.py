@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..fixed.integers import whole_number
-from . import plain
-from .chip import Chip
-from .circuit import AdcRanges, Circuit
-from .operands import Operands
-from .ranges import error_free
-from .recombination import Recombination
-from .trim import measure_lines
-from .tuned import Tuned
+from ...algorithms.checks import whole_number
+from ..calibration.ranges import error_free
+from ..calibration.trim import measure_lines
+from ..engines import reference as plain
+from ..engines.circuit import AdcRanges, Circuit
+from ..engines.cpu.engine import Tuned
+from ..mapping.operands import MappedOperands
+from ..mapping.recombination import Recombination
+from ..spec.chip import Chip
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Array:
     give the whole batch's result. Another `stream` has other noise: 0 is for inference, and 1 for trimming.
     """
 
-    def __init__(self, chip: Chip, key: np.ndarray, operands: Operands, ranges: AdcRanges) -> None:
+    def __init__(self, chip: Chip, key: np.ndarray, operands: MappedOperands, ranges: AdcRanges) -> None:
         self.chip, self.operands, self.ranges = chip, operands, ranges
         self.shape, self.weight_bits = operands.weights.shape, operands.weight_bits
         self.input_bits, self.schedule = operands.input_bits, operands.schedule

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..fixed.integers import whole_number
+from ...algorithms.checks import whole_number
 from .keys import AdcKeys, InputKeys
 
 MAX_OPERAND_BITS = 16

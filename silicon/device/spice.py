@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...algorithms.files import StrPath, atomic
-from . import plain
-from .chip import Chip
-from .circuit import Drive
+from ..engines import reference as plain
+from ..engines.circuit import Drive
+from ..spec.chip import Chip
 
 if TYPE_CHECKING:
     from .die import Die

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .circuit import AdcRanges, Circuit
-from .keys import InputKeys
-from .schedule import Schedule
-from .tuned import Tuned
+from ..engines.circuit import AdcRanges, Circuit
+from ..engines.cpu.engine import Tuned
+from ..spec.keys import InputKeys
+from ..spec.schedule import Schedule
 
 TRIM_STREAM = 1
 

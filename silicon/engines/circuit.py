@@ -10,12 +10,12 @@ import numpy as np
 from numba import njit
 from scipy.special import ndtri
 
-from .converters import Converters
-from .draws import Kind, derive, halves, normals
-from .schedule import Schedule
+from ..adcs.converters import Converters
+from ..numerics.draws import Kind, derive, halves, normals
+from ..spec.schedule import Schedule
 
 if TYPE_CHECKING:
-    from .chip import Chip
+    from ..spec.chip import Chip
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,0 @@
-"""The charge-mode array: chip designs, dies, and the matrices programmed into them."""

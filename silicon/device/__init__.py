@@ -1,0 +1,1 @@
+"""Dies, and the matrices and models that are programmed into them."""

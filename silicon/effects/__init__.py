@@ -1,0 +1,1 @@
+"""The array's non-idealities, one to a file."""
