@@ -1,18 +1,24 @@
 """Kernel machines in integers, and the charge-mode array that computes their reductions."""
 
+from .adcs.adc import Adc
 from .costs import matrix_cost, model_cost
 from .device.die import Die
+from .effects.effect import Effect
 from .fixed.certify import certify
 from .fixed.machine import FixedMachine
 from .fixed.narrowest import narrowest
 from .fixed.quantize import quantize
 from .fixed.report import QuantizationWarning
 from .spec.chip import Chip
+from .spec.parts import Key
 
 __all__ = [
+    "Adc",
     "Chip",
     "Die",
+    "Effect",
     "FixedMachine",
+    "Key",
     "QuantizationWarning",
     "certify",
     "matrix_cost",

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..algorithms.batching import blocks, spaced
+from .adcs.adc import Events, adc_of
 from .fixed.integers import Span
 from .fixed.machine import FixedMachine
 from .fixed.stages import LookUp, Multiplication
-from .mapping.operands import MappedOperands
+from .mapping.placement import Placement
 from .mapping.recombination import FRACTION_BITS
 from .spec.chip import Chip
 
@@ -77,22 +78,25 @@ class Cost:
 
 
 def model_cost(fixed: FixedMachine, chip: Chip, X: Any) -> Cost:
-    """The cost of `fixed` on `chip`, from input codes to scores. X holds typical raw inputs."""
+    """The cost of `fixed` on `chip`, from input codes to scores. X (n, features) holds typical raw inputs."""
     codes, matrices = fixed.encode(X), []
     for reduction in fixed.reductions:
         form = reduction.operands()
         rows = min(ACTIVITY_ROWS, max(16, _ACTIVITY_VALUES // form.weights.shape[1]))
-        operands = MappedOperands.of(chip, form.weights, form.weight_bits, form.input_bits)
-        matrices.append(_count(chip, operands, form.inputs(spaced(codes, rows))))
+        placement = Placement.of(chip, form.weights, form.weight_bits, form.input_bits)
+        matrices.append(_count(placement, form.inputs(spaced(codes, rows))))
     return _priced(chip, matrices, _back_end(fixed))
 
 
 def matrix_cost(
     chip: Chip, W: Any, V: Any, *, weight_bits: int, input_bits: int, signed: bool = False
 ) -> Cost:
-    """The cost of multiplying a vector like those in V by the bare integer matrix W."""
-    operands = MappedOperands.of(chip, W, weight_bits, input_bits, signed)
-    return _priced(chip, [_count(chip, operands, spaced(np.asarray(V), ACTIVITY_ROWS))], _BackEnd())
+    """The cost on `chip` of multiplying a vector like those in V (n, inputs) by the matrix W (rows, inputs).
+
+    Both hold integers, whose `weight_bits`, `input_bits` and being `signed` are as for `Die.program`.
+    """
+    placement = Placement.of(chip, W, weight_bits, input_bits, signed)
+    return _priced(chip, [_count(placement, spaced(np.asarray(V), ACTIVITY_ROWS))], _BackEnd())
 
 
 class _Matrix(NamedTuple):
@@ -105,8 +109,7 @@ class _Matrix(NamedTuple):
     activity: float
     transfers: float
     pulses: float
-    decisions: int
-    capacitors: int
+    adc: Events
     adder_bits: int
     stored_bits: int
 
@@ -120,27 +123,25 @@ class _BackEnd(NamedTuple):
     stored_bits: int = 0
 
 
-def _count(chip: Chip, operands: MappedOperands, V: np.ndarray) -> _Matrix:
-    array, schedule, (rows, width) = chip.array, operands.schedule, operands.weights.shape
-    applied = operands.applied(V)
+def _count(placement: Placement, V: np.ndarray) -> _Matrix:
+    chip, array, schedule, width = placement.chip, placement.chip.array, placement.schedule, placement.width
+    applied = placement.applied(V)
     if not len(applied):
         raise ValueError("the cost depends on the inputs' activity, so it needs at least one input vector")
-    lines, tiles = rows * operands.weight_bits, -(-width // array.columns)
-    stack = -(-lines // array.rows)
+    lines, tiles, stack = placement.lines, placement.tiles, placement.stack
 
     # For each column: the cycles in which its input is one, and the lines that store a one.
     parts = blocks(len(applied), width * schedule.planes)
     ones = np.sum([schedule.slice(applied[part]).sum(axis=(0, 1)) for part in parts], axis=0) / len(applied)
     high = ones * schedule.array_cycles / schedule.planes
-    stored = np.bitwise_count(operands.weights).sum(axis=0, dtype=float)
+    stored = np.bitwise_count(placement.weights).sum(axis=0, dtype=float)
     transfers, driven = high @ stored, high.sum()
     if array.cell == "xor":  # one line of each pair is always driven, and zeros that agree give charge too
         transfers += (schedule.array_cycles - high) @ (lines - stored)
         driven = width * schedule.array_cycles
 
     conversions = lines * tiles * schedule.conversions
-    decisions, capacitors = _adc_events(chip, schedule.integrate + schedule.resample)
-    product = Span(0, width * (2**operands.weight_bits - 1) * int(schedule.weights.sum()))
+    product = Span(0, width * (2**placement.weight_bits - 1) * int(schedule.weights.sum()))
     # A calibrated ADC with a code for every charge has steps of one, like a full-range one.
     coarse = 2**chip.adc.bits <= min(width, array.columns) * schedule.planes_per_conversion
     own_steps = (chip.adc.range == "calibrated" and coarse) or chip.trim.patterns > 0
@@ -152,26 +153,10 @@ def _count(chip: Chip, operands: MappedOperands, V: np.ndarray) -> _Matrix:
         activity=float(ones.mean() / schedule.planes),
         transfers=float(transfers),
         pulses=float(driven * stack * (array.rows + array.reference_row)),
-        decisions=decisions,
-        capacitors=capacitors,
+        adc=Events(*adc_of(chip).events(schedule)),
         adder_bits=product.bits + own_steps * chip.adc.bits * FRACTION_BITS,
         stored_bits=FRACTION_BITS * (chip.trim.patterns > 0),
     )
-
-
-def _adc_events(chip: Chip, modulator_cycles: int) -> tuple[int, int]:
-    """The comparator decisions and unit capacitors charged in a conversion. An ideal ADC counts as SAR."""
-    bits = chip.adc.bits
-    if chip.adc.type == "delta_sigma":
-        return modulator_cycles, 2 * modulator_cycles
-    return (2**bits - 1 if chip.adc.type == "flash" else bits), 2**bits
-
-
-def _adc_parts(chip: Chip) -> tuple[int, int]:
-    """The comparators and unit capacitors in one ADC."""
-    if chip.adc.type == "delta_sigma":
-        return 1, 4  # sampling, feedback, integration and the residue's hold
-    return (2**chip.adc.bits - 1 if chip.adc.type == "flash" else 1), 2**chip.adc.bits
 
 
 def _back_end(fixed: FixedMachine) -> _BackEnd:
@@ -198,11 +183,11 @@ def _back_end(fixed: FixedMachine) -> _BackEnd:
 
 def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
     """All arrays run side by side, and the back end works on one vector while they take the next."""
-    unit, array, pair = chip.cost, chip.array, 1 + (chip.array.cell == "xor")
-    steps = {"flash": 1, "delta_sigma": 0}.get(chip.adc.type, chip.adc.bits)
-    conversion_us, cycles = steps / unit.adc_clock_mhz, max(m.cycles for m in matrices)
+    price, array, pair = chip.cost, chip.array, 1 + (chip.array.cell == "xor")
+    steps = max(m.adc.steps for m in matrices)
+    conversion_us, cycles = steps / price.adc_clock_mhz, max(m.cycles for m in matrices)
     array_us = cycles * max(1 / array.clock_mhz, conversion_us)
-    digital_us = -(-back.rows // unit.digital_lanes) / unit.digital_clock_mhz
+    digital_us = -(-back.rows // price.digital_lanes) / price.digital_clock_mhz
     period_us = max(array_us, digital_us)
 
     arrays, macs = sum(m.arrays for m in matrices), sum(m.binary_macs for m in matrices)
@@ -210,26 +195,26 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
     additions = back.rows * back.adder_bits + sum(m.conversions * m.adder_bits for m in matrices)
     reads = back.rows * back.read_bits + sum(m.conversions * m.stored_bits for m in matrices)
     energy_fj = {
-        "array": unit.cell_fj * sum(m.transfers for m in matrices),
-        "drivers": unit.driver_fj * (1 - unit.driver_recovery) * sum(m.pulses for m in matrices),
+        "array": price.cell_fj * sum(m.transfers for m in matrices),
+        "drivers": price.driver_fj * (1 - price.driver_recovery) * sum(m.pulses for m in matrices),
         "adcs": sum(
-            m.conversions * (m.decisions * unit.comparator_fj + m.capacitors * unit.capacitor_fj)
+            m.conversions * (m.adc.decisions * price.comparator_fj + m.adc.charged * price.capacitor_fj)
             for m in matrices
         ),
-        "refresh": unit.refresh_fj * cells * period_us / chip.retention.refresh_us,
-        "digital": unit.adder_fj * additions + unit.memory_fj * reads,
+        "refresh": price.refresh_fj * cells * period_us / chip.retention.refresh_us,
+        "digital": price.adder_fj * additions + price.memory_fj * reads,
     }
 
-    comparators, capacitors = _adc_parts(chip)
-    adders = unit.digital_lanes * back.adder_bits + array.rows * sum(
+    comparators, capacitors = matrices[0].adc.comparators, matrices[0].adc.capacitors
+    adders = price.digital_lanes * back.adder_bits + array.rows * sum(
         m.arrays * m.adder_bits for m in matrices
     )
     memory = back.stored_bits + array.rows * sum(m.arrays * m.stored_bits for m in matrices)
     area_um2 = {
-        "array": unit.cell_um2 * cells,
-        "drivers": unit.driver_um2 * arrays * array.columns * pair,
-        "adcs": arrays * array.rows * (comparators * unit.comparator_um2 + capacitors * unit.capacitor_um2),
-        "digital": unit.adder_um2 * adders + unit.memory_um2 * memory,
+        "array": price.cell_um2 * cells,
+        "drivers": price.driver_um2 * arrays * array.columns * pair,
+        "adcs": arrays * array.rows * (comparators * price.comparator_um2 + capacitors * price.capacitor_um2),
+        "digital": price.adder_um2 * adders + price.memory_um2 * memory,
     }
     return Cost(
         arrays=arrays,

@@ -45,6 +45,17 @@ def need():
     return check
 
 
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def engine(request):
+    """Each fast engine's name. Without a GPU the CUDA engine's tests skip, in CI too."""
+    from kernsil.silicon.engines import checked_engine
+
+    try:
+        return checked_engine(request.param)
+    except ValueError as error:
+        pytest.skip(str(error))
+
+
 @pytest.fixture(scope="session")
 def usps(data_dir):
     """X, y, X_test, y_test, with pixels in [0, 1]."""

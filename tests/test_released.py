@@ -66,16 +66,16 @@ def test_the_presets_keep_their_keys_in_order(name, then):
 
 
 @pytest.mark.parametrize("name", MATRICES)
-def test_a_matrix_on_a_seeded_die(name):
-    whole, real = on_a_matrix(MATRICES[name])
+def test_a_matrix_on_a_seeded_die(name, engine):
+    whole, real = on_a_matrix(MATRICES[name], engine=engine)
     assert whole == MATRICES[name]["whole"]
     assert real == pytest.approx(MATRICES[name]["real"], rel=1e-12, abs=1e-12)
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_model_on_seeded_dies(name):
+def test_a_model_on_seeded_dies(name, engine):
     then = MODELS[name]
-    whole, real, predicted = on_a_model(then)
+    whole, real, predicted = on_a_model(then, engine=engine)
     assert whole == then["whole"]
     assert real == pytest.approx(then["real"], rel=1e-9, abs=1e-12)
     if then["predicted"]:  # a design that was refused may be covered since

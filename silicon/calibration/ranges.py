@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ..engines.circuit import AdcRanges, Circuit
-from ..engines.cpu.engine import Tuned
-from ..mapping.operands import MappedOperands
+from ...algorithms.batching import blocks
+from ..circuit import Circuit
+from ..effects.effect import effects_of
+from ..effects.statistics import Interval, Margin
+from ..engines import CpuEngine
+from ..mapping.placement import AdcRanges, Placement
 from ..numerics.draws import derive
 from ..spec.chip import Chip
 
 
-def ranges_for(chip: Chip, operands: MappedOperands, calibrate: Any) -> AdcRanges:
-    """The ranges that every die of `chip` uses for a matrix. Only a calibrated range looks at `calibrate`."""
-    schedule, top = operands.schedule, 2**chip.adc.bits - 1
-    shape = (operands.weight_bits, schedule.conversions)
+def ranges_for(placement: Placement, calibrate: Any) -> AdcRanges:
+    """The ranges that all dies of a design use for a matrix. Only a calibrated one needs `calibrate`."""
+    chip, schedule, top = placement.chip, placement.schedule, placement.top
+    shape = (placement.weight_bits, schedule.conversions)
     if chip.adc.range == "full":
         # The step is whole in the sum over a conversion's planes, of which AND cells leave the padding empty.
         planes = schedule.planes_per_conversion
@@ -28,29 +31,31 @@ def ranges_for(chip: Chip, operands: MappedOperands, calibrate: Any) -> AdcRange
             'adc.range = "calibrated" needs calibration data: give some, or set it to "full" or [lo, hi]'
         )
     if not isinstance(calibrate, AdcRanges):
-        return _calibrated(chip, operands, operands.applied(calibrate))
+        return _calibrated(placement, placement.applied(calibrate))
     if calibrate.lo.shape != shape:
         raise ValueError(f"the ADC ranges given are for {calibrate.lo.shape} pairs of planes, not {shape}")
     return calibrate
 
 
-def error_free(chip: Chip, operands: MappedOperands) -> Tuned:
+def error_free(placement: Placement) -> CpuEngine:
     """An array of this geometry whose codes are the exact partial sums, one for each plane."""
-    geometry = chip.array.model_copy(update={"reference_row": False})
+    geometry = placement.chip.array.model_copy(update={"reference_row": False})
     exact = Chip(array=geometry).replace({"adc.bits": 15})
-    schedule = dataclasses.replace(operands.schedule, integrate=1, resample=0)
-    shape = (operands.weight_bits, schedule.planes)
+    schedule = dataclasses.replace(placement.schedule, integrate=1, resample=0)
+    shape = (placement.weight_bits, schedule.planes)
     ranges = AdcRanges(np.zeros(shape), np.full(shape, 2.0**15 - 1))
-    return Tuned(Circuit(exact, derive(), operands.weights, operands.weight_bits, schedule, ranges))
+    return CpuEngine(Circuit(dataclasses.replace(placement, chip=exact, schedule=schedule), derive(), ranges))
 
 
-def _calibrated(chip: Chip, operands: MappedOperands, applied: np.ndarray) -> AdcRanges:
+def _calibrated(placement: Placement, applied: np.ndarray) -> AdcRanges:
     if not len(applied):
         raise ValueError("the calibration data holds no vectors")
-    lo, hi = _with_margins(
-        chip, *error_free(chip, operands).extremes(applied), *_activity(chip, operands, applied)
-    )
-    planes, top = operands.schedule.planes_per_conversion, 2**chip.adc.bits - 1
+    margin = Margin(active=_activity(placement, applied))
+    for effect in effects_of(placement.chip):
+        effect.margin(margin)
+    counts = Interval(*error_free(placement).extremes(applied))
+    lo, hi = margin.around(counts, placement.chip.adc.margin_sigmas, placement.reference_row)
+    planes, top = placement.schedule.planes_per_conversion, placement.top
     if planes > 1:
         lo, hi = lo.min(axis=1, keepdims=True), hi.max(axis=1, keepdims=True)
     # Steps finer than one cell resolve nothing more, so spare codes become headroom, shared by both ends.
@@ -62,43 +67,10 @@ def _calibrated(chip: Chip, operands: MappedOperands, applied: np.ndarray) -> Ad
     )
 
 
-def _activity(chip: Chip, operands: MappedOperands, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _activity(placement: Placement, applied: np.ndarray) -> Interval:
     """The fewest and the most active cells on a line, for each input plane."""
-    starts, counts = np.arange(0, applied.shape[1], chip.array.columns), []
-    size = max(2**22 // (operands.schedule.planes * applied.shape[1]), 1)
-    for first in range(0, len(applied), size):
-        driven = operands.schedule.slice(applied[first : first + size]) | (chip.array.cell == "xor")
-        active = np.add.reduceat(driven, starts, axis=2, dtype=np.uint16)
+    starts, counts = np.arange(0, placement.width, placement.columns), []
+    for batch in blocks(len(applied), placement.schedule.planes * placement.width):
+        active = np.add.reduceat(placement.driven(applied[batch]), starts, axis=2, dtype=np.uint16)
         counts += [active.min(axis=(0, 2)), active.max(axis=(0, 2))]
-    return np.min(counts, axis=0).astype(float), np.max(counts, axis=0).astype(float)
-
-
-def _with_margins(
-    chip: Chip, lo: np.ndarray, hi: np.ndarray, fewest: np.ndarray, most: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Widen error-free extremes by the design's systematic errors, and by some σ of its random ones."""
-    mismatch, line, reference = chip.mismatch, chip.line, chip.array.reference_row
-    lost, gained = mismatch.stuck_at_zero, mismatch.stuck_at_one
-    if chip.array.cell == "xor":  # either fault can turn an agreement, or a disagreement
-        lost = gained = max(lost, gained)
-    common_lo, common_hi = _scaled(fewest, most, line.feedthrough, line.feedthrough + chip.leakage)
-    common = np.maximum(abs(common_lo), abs(common_hi))
-
-    def margin(q: np.ndarray) -> np.ndarray:
-        each_row = chip.read_sigma**2 + mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * common) ** 2
-        gain = mismatch.row_gain_sigma**2 * q * (q + 2 * common)
-        cells = (mismatch.cell_sigma**2 + lost) * q + gained * np.maximum(most - q, 0)
-        return chip.adc.margin_sigmas * np.sqrt(each_row * (1 + reference) + gain + cells)
-
-    low = lo * (1 - chip.decay) * (1 - lost) + common_lo * (not reference)
-    high = hi + gained * np.maximum(most - hi, 0) + common_hi * (not reference)
-    low, high = _scaled(low, high, 1 / (1 + line.compression * most), 1 / (1 + line.compression * fewest))
-    gains, offsets = chip.measured.row_gains or (1,), chip.measured.row_offsets or (0,)
-    low, high = _scaled(low, high, min(gains), max(gains))
-    return low + min(offsets) - margin(lo), high + max(offsets) + margin(hi)
-
-
-def _scaled(lo: np.ndarray, hi: np.ndarray, least: Any, most: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The interval [lo, hi] times the interval [least, most]."""
-    corners = [lo * least, lo * most, hi * least, hi * most]
-    return np.min(corners, axis=0), np.max(corners, axis=0)
+    return Interval(np.min(counts, axis=0).astype(float), np.max(counts, axis=0).astype(float))

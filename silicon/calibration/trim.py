@@ -1,12 +1,14 @@
 """Per-die calibration of row gain and offset. It sees only what a tester would: patterns in, codes out."""
 
-import dataclasses
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from ..engines.circuit import AdcRanges, Circuit
-from ..engines.cpu.engine import Tuned
+from ..adcs.adc import adc_of
+from ..circuit import Circuit
+from ..engines import prepare
+from ..mapping.placement import AdcRanges
 from ..spec.keys import InputKeys
 from ..spec.schedule import Schedule
 
@@ -19,20 +21,21 @@ def measure_lines(circuit: Circuit) -> tuple[np.ndarray, np.ndarray]:
     Ones are written to all cells of the arrays that the matrix will take, so that a pattern with k active
     inputs should put a charge of k on every line. Each ADC keeps the range that it will work in.
     """
-    chip, planes = circuit.chip, circuit.weight_bits
-    ones = np.full((len(circuit.weights), circuit.tiles * chip.array.columns), 2**planes - 1, np.uint16)
+    placement, chip = circuit.placement, circuit.placement.chip
+    shape = (len(placement.weights), placement.tiles * placement.columns)
+    ones = np.full(shape, 2**placement.weight_bits - 1, np.uint16)
     lo, hi = circuit.ranges.lo.min(axis=1, keepdims=True), circuit.ranges.hi.max(axis=1, keepdims=True)
-    schedule = Schedule.of(InputKeys(), chip.adc, 1)
-    tester = Tuned(dataclasses.replace(circuit, weights=ones, schedule=schedule, ranges=AdcRanges(lo, hi)))
+    all_ones = replace(placement, weights=ones, schedule=Schedule.of(InputKeys(), 1, adc_of(chip).timing))
+    tester = prepare("cpu", Circuit(all_ones, circuit.key, AdcRanges(lo, hi)))
     ends = np.clip([lo.min(), hi.max()], 0, chip.array.columns)
     patterns = _patterns(chip.trim.patterns, chip.array.columns, *ends)
-    lo, hi, step = lo[:, 0], hi[:, 0], (hi - lo)[:, 0] / (2**chip.adc.bits - 1)
+    lo, hi, step = lo[:, 0], hi[:, 0], (hi - lo)[:, 0] / placement.top
 
     def readings() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        size = max(2**21 // (circuit.lines * circuit.tiles), 1)
+        size = max(2**21 // (placement.lines * placement.tiles), 1)
         for first in range(0, len(patterns), size):
             some = patterns[first : first + size]
-            codes = tester.codes(np.tile(some, circuit.tiles), first, TRIM_STREAM)[..., 0]
+            codes = tester.codes(np.tile(some, placement.tiles), first, TRIM_STREAM)[..., 0]
             yield some.sum(axis=1, dtype=float), lo + step * codes
 
     # Weights that fade towards the range's ends keep clipping and the ADC's staircase from tilting the fit.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from ...algorithms.checks import whole_number
 from ...algorithms.progress import track
 from ..fixed.machine import FixedMachine, check_fixed
 from ..fixed.reductions import Operands
-
-if TYPE_CHECKING:
-    from .die import Die
+from .die import Die
 
 _CALIBRATION_VALUES = 2**26
 """The most array inputs that calibrate a range. Only unary and one-hot codes are wide enough to reach it."""
@@ -46,10 +44,16 @@ class Deployment:
     """
 
     def __init__(
-        self, die: "Die", fixed: FixedMachine, X: Any = None, *, like: "Deployment | None" = None
+        self,
+        die: Die,
+        fixed: FixedMachine,
+        X: Any = None,
+        *,
+        like: "Deployment | None" = None,
+        engine: str = "cpu",
     ) -> None:
         check_fixed(fixed, "a die runs")
-        self.die, self.fixed = die, fixed
+        self.die, self.fixed, self.engine = die, fixed, like.engine if like else engine
         self.operands: Sequence[Operands] = (
             like.operands if like else [r.operands() for r in fixed.reductions]
         )
@@ -65,11 +69,13 @@ class Deployment:
             most = [max(256, _CALIBRATION_VALUES // form.weights.shape[1]) for form in self.operands]
             calibration = [form.inputs(spaced(codes, n)) for form, n in zip(self.operands, most, strict=True)]
         self.arrays = tuple(
-            die.program(form.weights, form.weight_bits, form.input_bits, calibrate=data, slot=slot)
+            die.program(
+                form.weights, form.weight_bits, form.input_bits, calibrate=data, slot=slot, engine=self.engine
+            )
             for slot, (form, data) in enumerate(zip(self.operands, calibration, strict=True))
         )
 
-    def on(self, die: "Die") -> "Deployment":
+    def on(self, die: Die) -> "Deployment":
         """The same machine on another die of this design, without calibrating the ADC's range again."""
         if die.chip != self.die.chip:
             raise ValueError("the die is of another design, and needs its own calibration: use die.deploy")

@@ -1,14 +1,15 @@
 """One fabricated instance of a chip design."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...algorithms.checks import whole_number
-from ..adcs.converters import Converters
+from ..adcs.adc import adc_of
 from ..calibration.ranges import ranges_for
-from ..mapping.operands import MappedOperands
+from ..fixed.machine import FixedMachine
+from ..mapping.placement import Placement
 from ..numerics.draws import derive
 from ..spec.chip import Chip
 from ..spec.keys import InputKeys
@@ -16,10 +17,6 @@ from ..spec.schedule import Schedule
 from .array import Array
 from .spice import SpiceRow
 from .transfer import Transfer
-
-if TYPE_CHECKING:
-    from ..fixed.machine import FixedMachine
-    from .deployment import Deployment
 
 
 @dataclass(frozen=True)
@@ -42,31 +39,38 @@ class Die:
         signed: bool = False,
         calibrate: Any = None,
         slot: int = 0,
+        *,
+        engine: str = "cpu",
     ) -> Array:
-        """Store the integer matrix W (rows, inputs). With `signed`, both operands may be negative.
+        """Store an integer matrix.
 
-        A calibrated ADC range needs `calibrate`: input vectors, or the `ranges` that another die of this
-        design found for W. Matrices in different slots lie in different arrays, with errors of their own.
+        Args:
+            W: The matrix: shape (rows, inputs).
+            weight_bits: The width of its entries, from 1 to 16.
+            input_bits: The width of the entries of the vectors that it will multiply.
+            signed: Whether both may be negative.
+            calibrate: For a calibrated ADC range: vectors (n, inputs), or another die's `ranges` for W.
+            slot: Matrices in different slots lie in different arrays, with errors of their own.
+            engine: What simulates it: "cpu", "cuda" or "reference". All give the same bits.
         """
-        operands = MappedOperands.of(self.chip, W, weight_bits, input_bits, signed)
-        return Array(self.chip, self._key(slot), operands, ranges_for(self.chip, operands, calibrate))
+        placement = Placement.of(self.chip, W, weight_bits, input_bits, signed)
+        return Array(placement, self._key(slot), ranges_for(placement, calibrate), engine)
 
-    def deploy(self, fixed: "FixedMachine", X: Any = None) -> "Deployment":
-        """Run a FixedMachine's reductions on this die. Raw inputs X calibrate the ADC's range."""
+    def deploy(self, fixed: FixedMachine, X: Any = None, *, engine: str = "cpu"):  # noqa: ANN201
+        """A `Deployment` of `fixed` on an `engine`. Raw inputs X (n, features) calibrate the ADC range."""
         from .deployment import Deployment
 
-        return Deployment(self, fixed, X)
+        return Deployment(self, fixed, X, engine=engine)
 
     def adc(self, line: int = 0) -> Transfer:
-        """The ADC of a row line, in the first tile of slot 0, to measure its curve, INL, DNL and ENOB."""
-        places = np.arange(whole_number("line", line, 0, 2**20) + 1)
-        adcs = Converters.draw(self.chip, derive(self._key(0), 0), places)
-        adc = replace(adcs, parameters=adcs.parameters[:, -1:])
-        return Transfer(adc, Schedule.of(InputKeys(), self.chip.adc, 1))
+        """The ADC of a row `line`, in the first tile of slot 0, to measure its curve, INL, DNL and ENOB."""
+        adc, numbers = adc_of(self.chip), np.arange(whole_number("line", line, 0, 2**20) + 1)
+        schedule = Schedule.of(InputKeys(), 1, adc.timing)
+        return Transfer(adc.fabricate(derive(self._key(0), 0), numbers, schedule)[-1:])
 
     def spice_row(self, bits: Any, patterns: Any) -> SpiceRow:
         """The first row line as a SPICE circuit that stores `bits` and applies `patterns` (n, bits)."""
-        return SpiceRow.of(self, bits, patterns)
+        return SpiceRow.of(self.chip, self._key(0), bits, patterns)
 
     def _key(self, slot: int) -> np.ndarray:
         return derive(self.seed, self.index, whole_number("slot", slot))

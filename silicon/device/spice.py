@@ -10,17 +10,16 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...algorithms.files import StrPath, atomic
-from ..engines import reference as plain
-from ..engines.circuit import Drive
+from ..calibration.ranges import ranges_for
+from ..circuit import Circuit
+from ..engines import ReferenceEngine
+from ..mapping.placement import Placement
 from ..spec.chip import Chip
-
-if TYPE_CHECKING:
-    from .die import Die
 
 CELL_FARADS = 10e-15
 _PERIOD_NS = 100
@@ -35,27 +34,27 @@ class SpiceRow:
     model: np.ndarray
 
     @classmethod
-    def of(cls, die: "Die", bits: Any, patterns: Any) -> "SpiceRow":
-        chip = die.chip
+    def of(cls, chip: Chip, key: np.ndarray, bits: Any, patterns: Any) -> "SpiceRow":
         array = chip.array.model_copy(update={"reference_row": False})
         measured = chip.measured.model_copy(update={"adc_thresholds": ()})
         static = Chip(array=array, mismatch=chip.mismatch, line=chip.line, measured=measured)
-        row = static.fabricate(die.seed, die.index).program(np.atleast_2d(bits), 1, 1)
-        if row.shape[0] > 1 or row.tiles > 1:
+        row = Placement.of(static, np.atleast_2d(bits), 1, 1)
+        if row.lines > 1 or row.tiles > 1:
             raise ValueError(f"a row holds up to array.columns = {array.columns} bits, not {np.shape(bits)}")
-        inputs, circuit = row.applied(patterns), row.circuit
+        inputs, engine = row.applied(patterns), ReferenceEngine(Circuit(row, key, ranges_for(row, None)))
         if not len(inputs):
             raise ValueError("a netlist needs at least one input pattern")
-        tile, drive = circuit.tile(0), circuit.drive(inputs[:, None], 0, 0)
-        model = plain.charges(circuit, tile, inputs[:, None], Drive(*(value[0] for value in drive))).ravel()
+        (tile,), (model,) = engine.tiles, engine.charges(inputs, 0, 0)
 
         stored = tile.stored[:, 0]
-        sizes = 1 + (circuit.unit * tile.deviation[:, 0] if circuit.unit else np.zeros(len(stored)))
+        sizes = 1 + (
+            tile.deviation_step * tile.deviation[:, 0] if tile.deviation_step else np.zeros(len(stored))
+        )
         if chip.array.cell == "xor":  # a second cell for each, with the other bit and the other input
             stored, inputs = np.append(stored, 1 - stored), np.hstack([inputs, 1 - inputs])
             sizes = np.where(stored, np.tile(sizes, 2), 1)
         lines = _netlist(static, stored, sizes, inputs, float(tile.gain[0]), float(tile.offset[0]))
-        return cls("\n".join(lines) + "\n", model.astype(float))
+        return cls("\n".join(lines) + "\n", model.ravel().astype(float))
 
     def save(self, path: StrPath) -> None:
         with atomic(path) as scratch:
@@ -76,7 +75,7 @@ def _netlist(
     chip: Chip, stored: np.ndarray, sizes: np.ndarray, inputs: np.ndarray, gain: float, offset: float
 ) -> Iterator[str]:
     # The line's whole fixed capacitance, coupling included, sets the compression.
-    feedthrough, compression = chip.line.feedthrough, max(chip.line.compression, _LEAST_COMPRESSION)
+    feedthrough, compression = chip["line.feedthrough"], max(chip["line.compression"], _LEAST_COMPRESSION)
     coupling, total = abs(feedthrough) * CELL_FARADS, CELL_FARADS / compression
     if total <= len(stored) * coupling:
         raise ValueError(
@@ -84,7 +83,7 @@ def _netlist(
             f"{feedthrough}, the coupling capacitors alone exceed the line's capacitance"
         )
     if sizes.min() <= 0:
-        raise ValueError(f"mismatch.cell_sigma = {chip.mismatch.cell_sigma} drew a negative capacitor")
+        raise ValueError(f"mismatch.cell_sigma = {chip['mismatch.cell_sigma']} drew a negative capacitor")
     yield f"kernsil row line: {len(stored)} cells, {len(inputs)} patterns; v(out) is the charge in cells"
     yield "* Left out: noise, leakage, decay, the reference row and the ADC."
     yield ".options method=gear reltol=1e-4"

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..adcs.converters import Converters
-from ..spec.schedule import Schedule
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,20 +16,18 @@ class Transfer:
     """
 
     _adc: Converters
-    _schedule: Schedule
 
     def codes(self, x: Any) -> np.ndarray:
         """The transfer curve: the code of each input."""
         x = np.asarray(x, np.float32)
         if not np.isfinite(x).all():
             raise ValueError("an ADC's input must be finite")
-        held = np.broadcast_to(x[..., None, None], (*x.shape, self._schedule.integrate, 1))
-        return self._adc.convert(held, self._schedule)[0][..., 0]
+        return self._adc.steady(x[..., None])[..., 0]
 
     @cached_property
     def thresholds(self) -> np.ndarray:
         """The input at which each code from 1 up is reached, found by bisection."""
-        wanted = np.arange(1, 2**self._adc.bits)
+        wanted = np.arange(1, self._adc.levels)
         below, width = wanted - 0.5 - 2.0**21, 2.0**22
         while width > 2**-14:
             width /= 2
@@ -54,7 +51,7 @@ class Transfer:
     @cached_property
     def enob(self) -> float:
         """The bits of an ideal ADC that has as much noise and distortion on a full-scale sine."""
-        half = 2 ** (self._adc.bits - 1)
+        half = self._adc.levels // 2
         sine = np.cos(np.pi * (np.arange(2**16) + 0.5) / 2**16)
         codes = self.codes(half * (1 + sine) - 0.5)
         amplitude, middle = np.polyfit(sine, codes, 1)
@@ -63,4 +60,5 @@ class Transfer:
 
     def __repr__(self) -> str:
         inl, dnl = (np.abs(each).max(initial=0) for each in (self.inl, self.dnl))
-        return f"Transfer({self._adc.bits} bits, ENOB {self.enob:.2f}, INL {inl:.2f} LSB, DNL {dnl:.2f} LSB)"
+        bits = self._adc.levels.bit_length() - 1
+        return f"Transfer({bits} bits, ENOB {self.enob:.2f}, INL {inl:.2f} LSB, DNL {dnl:.2f} LSB)"

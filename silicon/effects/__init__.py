@@ -1,1 +1,3 @@
-"""The array's non-idealities, one to a file."""
+"""The physical effects in an array. They act in this order, on which seeded results depend."""
+
+from . import cell_mismatch, row_gain, row_offset, stuck_cells, feedthrough, compression, retention, noise  # noqa: F401, I001

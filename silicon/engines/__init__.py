@@ -1,1 +1,24 @@
-"""What runs a circuit."""
+"""What runs a circuit. All engines give the same bits, and `reference` defines them."""
+
+from ..circuit import Circuit
+from ..mapping.recombination import Recombination
+from .cpu.engine import CpuEngine
+from .cuda.engine import CudaEngine, cupy
+from .reference import ReferenceEngine
+
+Engine = CpuEngine | CudaEngine | ReferenceEngine
+ENGINES = {"cpu": CpuEngine, "cuda": CudaEngine, "reference": ReferenceEngine}
+
+
+def checked_engine(name: str) -> str:
+    if name not in ENGINES:
+        raise ValueError(f"engine= is one of {', '.join(ENGINES)}, not {name!r}")
+    if name == "cuda":
+        cupy()
+    return name
+
+
+def prepare(name: str, circuit: Circuit, recombination: Recombination | None = None) -> Engine:
+    """The engine of this name, ready to run `circuit`. Only a `recombination` lets it give products."""
+    engine = ENGINES[checked_engine(name)]
+    return (ReferenceEngine if circuit.adcs(0).law is None else engine)(circuit, recombination)

@@ -1,70 +1,86 @@
-"""The array in plain NumPy: the specification, which `tuned` must equal in every code.
+"""The array in plain NumPy: the specification, which the other engines must equal in every code.
 
 Analog values are float32, and the order of operations here is part of the specification.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from ...algorithms.batching import blocks
+from ..circuit import Circuit, Drive, Tile
+from ..mapping.recombination import Recombination
 from ..numerics.draws import line_keys, normal
-from .circuit import Circuit, Drive, Tile
 
 
-def convert(circuit: Circuit, applied: np.ndarray, first: int, stream: int) -> tuple[np.ndarray, int]:
-    """Every ADC code (vectors, rows, tiles, weight_bits, conversions), and how many of them clipped."""
-    inputs = _adc_inputs(circuit, applied, first, stream)
-    codes, clipped = zip(*(tile.adcs.convert(x, circuit.schedule) for tile, x in inputs), strict=True)
-    return _by_row(circuit, np.stack(codes)), int(np.sum(clipped))
+class ReferenceEngine:
+    """Each method takes the vectors as `applied`, the number of the `first`, and their noise's `stream`."""
 
+    def __init__(self, circuit: Circuit, recombination: Recombination | None = None) -> None:
+        self.circuit, self.placement, self.recombination = circuit, circuit.placement, recombination
+        self.tiles = [circuit.tile(tile) for tile in range(self.placement.tiles)]
 
-def bitstreams(circuit: Circuit, applied: np.ndarray, first: int, stream: int) -> np.ndarray:
-    """The delta-sigma modulators' bits: as the codes, with one more axis for the cycles."""
-    inputs = _adc_inputs(circuit, applied, first, stream)
-    return _by_row(circuit, np.stack([tile.adcs.modulate(x, circuit.schedule)[0] for tile, x in inputs]))
+    def products(self, applied: np.ndarray, first: int, stream: int, count: bool) -> tuple[np.ndarray, int]:
+        """The products (vectors, rows), and at least if asked to `count`, how many conversions clipped."""
+        assert self.recombination is not None
+        products, clipped = np.empty((len(applied), len(self.placement.weights)), np.int64), 0
+        for batch, codes, outside in self._converted(applied, first, stream):
+            products[batch], clipped = self.recombination(codes, applied[batch]), clipped + outside
+        return products, clipped
 
+    def codes(self, applied: np.ndarray, first: int, stream: int) -> np.ndarray:
+        """Every ADC code: (vectors, rows, tiles, weight_bits, conversions)."""
+        result = np.empty((len(applied), *self.placement.code_shape), np.uint16)
+        for batch, codes, _ in self._converted(applied, first, stream):
+            result[batch] = codes
+        return result
 
-def charges(circuit: Circuit, tile: Tile, inputs: np.ndarray, drive: Drive) -> np.ndarray:
-    """What reaches a tile's ADCs (vectors, cycles, lines) under input bits (vectors, cycles, columns)."""
-    chip, w, x = circuit.chip, tile.stored.astype(np.float32), inputs.astype(np.float32)
-    each = Drive(*(value[..., None] for value in drive))  # one value for all lines
+    def adc_inputs(self, applied: np.ndarray, first: int, stream: int) -> Iterator[tuple[Tile, np.ndarray]]:
+        """Each tile, with its charges in LSB: (vectors, conversions, integrate, lines)."""
+        schedule, (lo, scale) = self.placement.schedule, self.circuit.adc_scale()
+        for tile, q in zip(self.tiles, self.charges(applied, first, stream), strict=True):
+            q = q.reshape(len(applied), schedule.conversions, schedule.integrate, self.placement.lines)
+            yield tile, (q - lo[:, None]) * scale[:, None]
 
-    def line_sum(driven: np.ndarray | int, charge: np.ndarray | int) -> np.ndarray:
-        """Σ driven · charge over the cells that conduct. It is exact, as all are integers."""
-        total = (x * driven) @ (w * charge)
-        return total + ((1 - x) * driven) @ ((1 - w) * charge) if chip.array.cell == "xor" else total
+    def charges(self, applied: np.ndarray, first: int, stream: int) -> Iterator[np.ndarray]:
+        """What reaches each tile's ADCs: (vectors, cycles, lines)."""
+        schedule, drive = self.placement.schedule, self.circuit.drive(applied, first, stream)
+        for t, tile in enumerate(self.tiles):
+            inputs = schedule.slice(applied[:, self.placement.columns_of(t)])[:, schedule.plane_of_cycle]
+            yield self._charges(tile, inputs, Drive(*(value[t] for value in drive)))
 
-    q = count = line_sum(1, 1)
-    if circuit.unit:
-        q = q + line_sum(1, tile.deviation) * circuit.unit
-    if chip.decay:
-        waiting = line_sum(np.arange(len(w)) >= each.refreshed, 1)
-        q = q - (count * each.phase + waiting) * chip.decay
-    q = (q + each.common) * each.squeeze * tile.gain + tile.offset
-    lines = np.arange(circuit.lines)
-    if chip.read_sigma:
-        q = q + normal(each.key_low, each.key_high, line_keys(lines)) * chip.read_sigma
-    if chip.array.reference_row:
-        q = q - drive.reference[..., lines // chip.array.rows]
-    return q
+    def by_row(self, tiles: list[np.ndarray]) -> np.ndarray:
+        """Each tile's values (vectors, conversions, lines, ...), with the axes of `codes`."""
+        values, (rows, _, planes, _) = np.stack(tiles), self.placement.code_shape
+        return np.moveaxis(values.reshape(*values.shape[:3], rows, planes, *values.shape[4:]), (0, 2), (2, 4))
 
+    def _charges(self, tile: Tile, inputs: np.ndarray, drive: Drive) -> np.ndarray:
+        circuit, placement = self.circuit, self.placement
+        w, x, lines = tile.stored.astype(np.float32), inputs.astype(np.float32), np.arange(placement.lines)
+        each = Drive(*(value[..., None] for value in drive))  # one value for all lines
 
-def _adc_inputs(
-    circuit: Circuit, applied: np.ndarray, first: int, stream: int
-) -> list[tuple[Tile, np.ndarray]]:
-    """Each tile, with its charges in LSB: (vectors, conversions, integrate, lines)."""
-    schedule = circuit.schedule
-    planes = schedule.slice(applied)
-    drive = circuit.drive(planes, first, stream)
-    lo, scale = circuit.adc_scale()
-    result = []
-    for t in range(circuit.tiles):
-        tile, inputs = circuit.tile(t), planes[:, schedule.plane_of_cycle, circuit.columns(t)]
-        q = charges(circuit, tile, inputs, Drive(*(value[t] for value in drive)))
-        q = q.reshape(len(applied), schedule.conversions, schedule.integrate, circuit.lines)
-        result.append((tile, (q - lo[:, None]) * scale[:, None]))
-    return result
+        def line_sum(driven: np.ndarray | int, charge: np.ndarray | int) -> np.ndarray:
+            """Σ driven · charge over the cells that conduct. It is exact, as all are integers."""
+            total = (x * driven) @ (w * charge)
+            return total + ((1 - x) * driven) @ ((1 - w) * charge) if placement.xor else total
 
+        q = count = line_sum(1, 1)
+        if tile.deviation_step:
+            q = q + line_sum(1, tile.deviation) * tile.deviation_step
+        if circuit.decay:
+            waiting = line_sum(np.arange(len(w)) >= each.refreshed, 1)
+            q = q - (count * each.phase + waiting) * circuit.decay
+        q = (q + each.charge) * each.gain * tile.gain + tile.offset
+        if circuit.noise:
+            q = q + normal(each.key_low, each.key_high, line_keys(lines)) * circuit.noise
+        return q - drive.reference[..., lines // placement.rows] if placement.reference_row else q
 
-def _by_row(circuit: Circuit, values: np.ndarray) -> np.ndarray:
-    """(tiles, vectors, conversions, lines, ...) as (vectors, rows, tiles, weight_bits, conversions, ...)."""
-    values = values.reshape(*values.shape[:3], len(circuit.weights), circuit.weight_bits, *values.shape[4:])
-    return np.moveaxis(values, (0, 2), (2, 4))
+    def _converted(
+        self, applied: np.ndarray, first: int, stream: int
+    ) -> Iterator[tuple[slice, np.ndarray, int]]:
+        placement = self.placement
+        each = placement.schedule.array_cycles * max(placement.lines * placement.tiles, placement.width)
+        for batch in blocks(len(applied), each):
+            inputs = self.adc_inputs(applied[batch], first + batch.start, stream)
+            codes, clipped = zip(*(tile.adcs.convert(x) for tile, x in inputs), strict=True)
+            yield batch, self.by_row(list(codes)), int(np.sum(clipped))

@@ -1,11 +1,12 @@
 """From ADC codes to products, in integer arithmetic that hardware can equal."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from ..engines.circuit import Circuit
 from ..fixed.integers import MAX_BITS, round_half_up
+from .placement import AdcRanges, Placement
 
 FRACTION_BITS = 16
 
@@ -26,27 +27,19 @@ class Recombination:
     fraction_bits: int
 
     @classmethod
-    def of(
-        cls,
-        circuit: Circuit,
-        weight_offset: int,
-        input_offsets: np.ndarray,
-        trim: tuple[np.ndarray, np.ndarray] | None = None,
-    ) -> "Recombination":
-        """For operands with these offsets. `trim` is each line's gain and offset (rows, tiles, planes)."""
-        chip, weights, schedule = circuit.chip, circuit.weights, circuit.schedule
-        top, xor = 2**chip.adc.bits - 1, chip.array.cell == "xor"
+    def of(cls, placement: Placement, ranges: AdcRanges, trim: tuple[np.ndarray, np.ndarray] | None) -> Self:
+        """`trim` is each line's gain and offset (rows, tiles, planes), if they were measured."""
+        weights, schedule, top, xor = placement.weights, placement.schedule, placement.top, placement.xor
+        weight_offset, input_offsets = placement.weight_offset, placement.input_offsets
         gain, offset = (np.ones((1, 1, 1)), np.zeros((1, 1, 1))) if trim is None else trim
-        lo, hi = (
-            (end - offset[..., None]) / gain[..., None] for end in (circuit.ranges.lo, circuit.ranges.hi)
-        )
+        lo, hi = ((end - offset[..., None]) / gain[..., None] for end in (ranges.lo, ranges.hi))
         steps, lows = (round_half_up(value * 2**FRACTION_BITS) for value in ((hi - lo) / top, lo))
 
         # From here on Python's integers, as the constants may overflow until their trailing zeros are gone.
-        significance = np.outer(1 << np.arange(circuit.weight_bits), schedule.weights).astype(object)
+        significance = np.outer(1 << np.arange(placement.weight_bits), schedule.weights).astype(object)
 
         def weighted(values: np.ndarray) -> np.ndarray:
-            over_tiles = values.sum(axis=1).astype(object) * (circuit.tiles // values.shape[1])
+            over_tiles = values.sum(axis=1).astype(object) * (placement.tiles // values.shape[1])
             return (over_tiles * significance).sum(axis=(1, 2))
 
         # Σ (w − a)(x − b) = Σ w x − Σ w b − a Σ x + a Σ b
@@ -54,7 +47,7 @@ class Recombination:
         known = weight_offset * int(input_offsets.sum()) - np.einsum("rd,d->r", weights, input_offsets)
         offsets = weighted(lows) + (known.astype(object) << shift)
         input_gain = -weight_offset << shift
-        weight_top, input_top = 2**circuit.weight_bits - 1, int(schedule.weights.sum())
+        weight_top, input_top = 2**placement.weight_bits - 1, int(schedule.weights.sum())
         if xor:  # 2 · both ones = agreements − width + ones in w + ones in x, for each pair of planes
             ones = weights.sum(axis=1, dtype=np.int64).astype(object)
             offsets += (ones - width * weight_top) * input_top << FRACTION_BITS
@@ -67,7 +60,7 @@ class Recombination:
         reach = weighted(steps).max() * top + abs(offsets).max() + abs(input_gain) * width * input_top
         if reach.bit_length() > MAX_BITS or steps.max() >= 2**32:
             raise ValueError(
-                f"recombining {circuit.weight_bits} x {schedule.planes} planes of {width} inputs would "
+                f"recombining {placement.weight_bits} x {schedule.planes} planes of {width} inputs would "
                 f"overflow {MAX_BITS} bits: use fewer bits, or an adc.range whose step is a whole number"
             )
         return cls(steps, schedule.shifts, offsets.astype(np.int64), input_gain, shift)

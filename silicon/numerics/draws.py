@@ -4,6 +4,7 @@ Nothing has state, so no result depends on batches, on threads, or on which othe
 integer operations and correctly rounded float32 ones are used, so every CPU gives the same bits.
 """
 
+import hashlib
 from enum import IntEnum
 from typing import Any
 
@@ -19,13 +20,18 @@ class Kind(IntEnum):
 
     READ = 1
     CELL = 2
-    COMPLEMENT = 3
+    COMPLEMENT = 3  # the other cell of an XOR pair always takes the next number
     STUCK = 4
     GAIN = 5
     OFFSET = 6
     ADC = 7
     REFERENCE = 8
     MODULATION = 9
+
+
+def number_of(name: str | int) -> int:
+    """The counter of a `Kind`, or of a user's name for a draw."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7]) if isinstance(name, str) else name
 
 
 def derive(*counters: Any) -> np.ndarray:

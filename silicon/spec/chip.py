@@ -1,62 +1,30 @@
 """A chip design: a validated, frozen set of keys, and a TOML file on disk."""
 
 import difflib
+import json
 import math
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import ValidationError, model_validator
-from scipy.constants import Boltzmann
+from pydantic import ValidationError, ValidationInfo, model_validator
 
 from ...algorithms.files import StrPath, atomic
-from . import chip_file, keys
-from .cost_keys import CostKeys
+from . import chip_file
+from .keys import FIXED_KEYS, MAX_CHARGE, Sections
+from .parts import PARTS, Conditions, Key, OwnParts, Part
 from .schedule import Schedule
-from .section import Section
-
-if TYPE_CHECKING:
-    from ..device.die import Die
 
 PRESETS = Path(__file__).parent / "presets"
-MAX_FLASH_BITS = 10
-
-_ADC_ERRORS = {
-    "adc.comparator_sigma": "flash",
-    "adc.capacitor_sigma": "sar",
-    "adc.integrator_leak": "delta_sigma",
-    "adc.residue_gain_sigma": "delta_sigma",
-}
-_SOURCES = {
-    "cell mismatch": ["mismatch.cell_sigma"],
-    "row gain": ["mismatch.row_gain_sigma", "measured.row_gains"],
-    "row offset": ["mismatch.row_offset_sigma", "measured.row_offsets"],
-    "stuck cells": ["mismatch.stuck_at_zero", "mismatch.stuck_at_one"],
-    "feedthrough": ["line.feedthrough"],
-    "compression": ["line.compression"],
-    "leakage": ["retention.leakage_per_ms"],
-    "decay": ["retention.decay_per_ms"],
-    "read noise": ["noise.read_sigma"],
-    "kT/C noise": ["noise.line_capacitance_ff", "noise.temperature_k", "noise.cell_charge_fc"],
-    "ADC mismatch": [*_ADC_ERRORS, "measured.adc_thresholds"],
-}
+QUANTISATION, ADC_MISMATCH = "ADC quantisation", "ADC mismatch"
 
 
-class Chip(Section):
+class Chip(Sections):
     """A design of the charge-mode array. `load` one, `replace` its keys, and `fabricate` dies of it."""
 
-    about: keys.AboutKeys = keys.AboutKeys()
-    array: keys.ArrayKeys = keys.ArrayKeys()
-    input: keys.InputKeys = keys.InputKeys()
-    mismatch: keys.MismatchKeys = keys.MismatchKeys()
-    line: keys.LineKeys = keys.LineKeys()
-    retention: keys.RetentionKeys = keys.RetentionKeys()
-    noise: keys.NoiseKeys = keys.NoiseKeys()
-    adc: keys.AdcKeys = keys.AdcKeys()
-    trim: keys.TrimKeys = keys.TrimKeys()
-    measured: keys.MeasuredKeys = keys.MeasuredKeys()
-    cost: CostKeys = CostKeys()
+    _own: OwnParts = OwnParts()
 
     @classmethod
     def presets(cls) -> dict[str, str]:
@@ -65,7 +33,7 @@ class Chip(Section):
 
     @classmethod
     def load(cls, source: StrPath) -> Self:
-        """The preset of this name, or the design in this TOML file. Keys left out take their defaults."""
+        """The preset named `source`, or the design in that TOML file. Keys left out take their defaults."""
         path = PRESETS / f"{source}.toml" if source in _preset_names() else Path(source)
         if not path.exists():
             raise ValueError(f"{source}: no such chip file, and the presets are {', '.join(_preset_names())}")
@@ -76,13 +44,13 @@ class Chip(Section):
             raise ValueError(f"{source}: {error}") from None
 
     def save(self, path: StrPath) -> None:
-        """Write `to_toml()`, atomically."""
+        """Write `to_toml()` to `path`, atomically."""
         with atomic(path) as scratch:
             scratch.write_text(self.to_toml(), encoding="utf-8")
 
     def to_toml(self) -> str:
         """Every key with its unit, its meaning, and whether its value is published, fitted or assumed."""
-        return chip_file.toml_text(self)
+        return chip_file.toml_text(self, known_keys(self._own))
 
     @property
     def name(self) -> str:
@@ -90,66 +58,62 @@ class Chip(Section):
 
     def settings(self) -> dict[str, Any]:
         """Every key, such as "adc.bits", with its value."""
-        return {f"{name}.{key}": value for name, section in self for key, value in section}
+        return chip_file.flattened(dict(self))
 
     def __getitem__(self, key: str) -> Any:
-        _check_known(key)
+        default = _key(key, known_keys(self._own)).default
         name, field = key.split(".")
-        return getattr(getattr(self, name), field)
+        return getattr(getattr(self, name), field, default)
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with these keys changed. A changed value is no longer marked published or fitted."""
+        """A copy with `changes`, such as {"adc.bits": 6}. A changed value is marked as assumed."""
         changed = {key for key, value in changes.items() if self[key] != _plain(value)}
         marks = {
             mark: [key for key in self[mark] if key not in changed]
             for mark in ("about.published", "about.fitted")
         }
-        return self._of(self.settings() | marks | dict(changes))
+        return self._of(self.settings() | marks | dict(changes), self._own)
 
-    def fabricate(self, seed: int = 0, index: int = 0) -> "Die":
-        """Die number `index` of lot `seed`."""
+    def fabricate(self, seed: int = 0, index: int = 0):  # noqa: ANN201 (a Die, which stands above the chip)
+        """The `Die` number `index` of lot `seed`."""
         from ..device.die import Die
 
         return Die(self, seed, index)
 
     def schedule(self, input_bits: int) -> Schedule:
-        """The planes, cycles and conversions that one vector of such inputs takes."""
-        return Schedule.of(self.input, self.adc, input_bits)
+        """The planes, cycles and conversions that one vector takes, whose inputs have `input_bits`."""
+        return Schedule.of(self.input, input_bits, parts_of(self)[self.adc.type].timing)
 
     @property
     def read_sigma(self) -> float:
-        """All noise on a row line in one cycle, in cells: the direct part, and √(kTC) of charge."""
-        noise = self.noise
-        thermal_coulombs = math.sqrt(Boltzmann * noise.temperature_k * noise.line_capacitance_ff * 1e-15)
-        return math.hypot(noise.read_sigma, thermal_coulombs / (noise.cell_charge_fc * 1e-15))
+        """The noise on a row line in one cycle, in cells: the direct part, and √(kTC) of charge."""
+        return math.hypot(*(parts_of(self)[name].sigma for name in ("read noise", "kT/C noise")))
 
     @property
     def leakage(self) -> float:
         """The charge that a cell gains in a whole refresh period."""
-        return self.retention.leakage_per_ms * self.retention.refresh_us / 1000
+        return parts_of(self)["leakage"].per_period
 
     @property
     def decay(self) -> float:
         """The charge that a stored one loses in a whole refresh period."""
-        return self.retention.decay_per_ms * self.retention.refresh_us / 1000
+        return parts_of(self)["decay"].per_period
 
     def error_sources(self) -> dict[str, dict[str, Any]]:
         """Each source of error that is on, with the changes that switch it off.
 
         Without "ADC quantisation" the ADC is transparent, which takes "ADC mismatch" away too.
         """
-        sources = {
-            name: {key: _DEFAULTS[key] for key in group if self._sets(key)}
-            for name, group in _SOURCES.items()
-        }
+        parts = parts_of(self)
+        sources = {name: part.switches() for name, part in parts.items() if not part.is_adc}
+        sources[ADC_MISMATCH] = parts[self.adc.type].switches()
         # Whole charges fall on codes, and there is a row's charge of room on either side.
-        room = 2 ** max(self.array.columns - 1, 255).bit_length()
-        room = min(room, keys.MAX_CHARGE // 4)
-        sources["ADC quantisation"] = sources["ADC mismatch"] | {
+        room = min(2 ** max(self.array.columns - 1, 255).bit_length(), MAX_CHARGE // 4)
+        sources[QUANTISATION] = sources[ADC_MISMATCH] | {
             "adc.type": "ideal",
             "adc.bits": 16,
             "adc.range": (-room, 3 * room - room / 2**14),
-            "adc.margin_sigmas": _DEFAULTS["adc.margin_sigmas"],
+            "adc.margin_sigmas": FIXED_KEYS["adc.margin_sigmas"].default,
         }
         return {name: changes for name, changes in sources.items() if changes}
 
@@ -161,75 +125,112 @@ class Chip(Section):
     __str__ = __repr__
 
     @classmethod
-    def _of(cls, settings: Mapping[str, Any]) -> Self:
-        tables: dict[str, dict[str, Any]] = {}
-        for key, value in settings.items():
-            _check_known(key)
-            name, field = key.split(".")
-            tables.setdefault(name, {})[field] = _plain(value)
+    def _of(cls, settings: Mapping[str, Any], own: Iterable[type[Part]] = ()) -> Self:
         try:
-            return cls.model_validate(tables)
+            return cls.model_validate(settings, context=own)
         except ValidationError as error:
-            problem = error.errors()[0]
-            cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
-            if key := ".".join(map(str, problem["loc"][:2])):
-                cause = f"{key} = {_brief(problem['input'])}: {cause.replace('tuple', 'list')}"
-            raise ValueError(cause) from None
+            raise _explained(error) from None
 
     def _sets(self, key: str) -> bool:
-        return self[key] != _DEFAULTS[key]
+        return self[key] != known_keys(self._own)[key].default
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        for key in self.about.published + self.about.fitted:
-            _check_known(key)
-        for key, applies, need in self._conditions():
-            if self._sets(key) and not applies:
-                raise ValueError(f"{key} = {_brief(self[key])} cannot apply: it needs {need}")
-        return self
+    @model_validator(mode="wrap")
+    @classmethod
+    def _checked(cls, given: Any, validate: Any, info: ValidationInfo) -> Self:
+        """Add and check the keys of kernsil's parts, and of each user's part that the settings name."""
+        if not isinstance(given, Mapping):
+            return validate(given)
+        settings, keys = chip_file.flattened(given), known_keys(info.context or ())
+        parts = [part for part in _parts(info.context or ()) if part.is_built_in() or _named(part, settings)]
+        defaults = {name: key.default for part in parts for name, key in part.keys.items()}
+        tables: dict[str, dict[str, Any]] = {}
+        for name, value in (defaults | settings).items():
+            try:
+                checked = _key(name, keys).validator.validate_python(_plain(value))
+            except ValidationError as error:
+                raise _explained(error, name) from None
+            tables.setdefault(name.split(".")[0], {})[name.split(".")[1]] = checked
+        chip = validate(tables)
+        chip._own = OwnParts(part for part in parts if not part.is_built_in())
+        for name in chip.about.published + chip.about.fitted:
+            _key(name, keys)
+        for name, applies, need in chip._conditions():
+            if not applies and chip._sets(name):
+                raise ValueError(f"{name} = {_brief(chip[name])} cannot apply: it needs {need}")
+        return chip
 
-    def _conditions(self) -> Iterator[tuple[str, bool, str]]:
-        """Keys that mean something only beside others: (key, whether it does here, what it needs)."""
-        adc, rows, measured = self.adc, self.array.rows, self.measured
-        for key, kind in _ADC_ERRORS.items():
-            yield key, adc.type == kind, f'adc.type = "{kind}", not "{adc.type}"'
-            yield "measured.adc_thresholds", not self._sets(key), f"{key} = 0"
-        yield "adc.type", adc.type != "flash" or adc.bits <= MAX_FLASH_BITS, f"adc.bits ≤ {MAX_FLASH_BITS}"
-        yield "cost.adc_clock_mhz", adc.type != "delta_sigma", 'an adc.type other than "delta_sigma"'
+    def _conditions(self) -> Conditions:
+        parts, adc = parts_of(self), self.adc
+        for name, part in parts.items():
+            if part.is_adc and name != adc.type:
+                need = f'adc.type = "{name}", not "{adc.type}"'
+                yield from ((key, key in parts[adc.type].keys, need) for key in part.keys)
+            else:
+                yield from part.conditions()
         yield "adc.margin_sigmas", adc.range == "calibrated", 'adc.range = "calibrated"'
         yield "input.modulation_bits", self.array.cell == "xor", 'array.cell = "xor"'
         yield "input.modulation_bits", self.input.coding == "binary", 'input.coding = "binary"'
-        for key in ("noise.temperature_k", "noise.cell_charge_fc"):
-            yield key, self.noise.line_capacitance_ff > 0, "noise.line_capacitance_ff above 0"
-        stuck = self.mismatch.stuck_at_zero + self.mismatch.stuck_at_one
-        yield "mismatch.stuck_at_one", stuck <= 1, "mismatch.stuck_at_zero to leave that share of cells"
-        for key, charge in ("retention.leakage_per_ms", self.leakage), ("retention.decay_per_ms", self.decay):
-            yield key, charge <= 1, "a retention.refresh_us in which at most one cell's charge moves"
         yield "trim.patterns", self.trim.patterns >= 8, "8 patterns or more"
         yield "trim.patterns", adc.bits >= 3, "adc.bits ≥ 3"
-        for key, drawn in ("row_gains", "row_gain_sigma"), ("row_offsets", "row_offset_sigma"):
-            key, drawn = f"measured.{key}", f"mismatch.{drawn}"
-            yield key, not self._sets(drawn), f"{drawn} = 0"
-            yield key, len(self[key]) % rows == 0, f"a value for each of array.rows = {rows}"
-        key, count, top = "measured.adc_thresholds", len(measured.adc_thresholds), 2**adc.bits - 1
-        yield key, adc.type != "delta_sigma", 'an adc.type other than "delta_sigma"'
-        yield key, count == 1 or count % rows == 0, f"one list, or one for each of array.rows = {rows}"
-        whole = all(len(thresholds) == top for thresholds in measured.adc_thresholds)
-        yield key, whole, f"{top} thresholds in each list, for adc.bits = {adc.bits}"
 
 
-_DEFAULTS = Chip.model_construct().settings()
+def parts_of(chip: Chip) -> dict[str, Any]:
+    """Each of kernsil's effects and ADCs, and those of the user's that `chip` names, as a view of it."""
+    return {part.name: part(chip) for part in _parts(chip._own) if part.is_built_in() or part in chip._own}
+
+
+def with_part(chip: Chip, part: type[Part]) -> Chip:
+    """A copy in which an effect without keys acts after all others."""
+    copy = chip.model_copy()
+    copy._own = OwnParts((*chip._own, part))
+    return copy
+
+
+def known_keys(own: Iterable[type[Part]] = ()) -> dict[str, Key]:
+    """Every key that a chip can have."""
+    return _keys_with(_parts(own))
+
+
+def _parts(own: Iterable[type[Part]]) -> tuple[type[Part], ...]:
+    """Effects, then ADCs. A chip keeps its `own` classes, whatever has taken their names since."""
+    return tuple(sorted((PARTS | {part.name: part for part in own}).values(), key=lambda part: part.is_adc))
+
+
+@lru_cache
+def _keys_with(parts: tuple[type[Part], ...]) -> dict[str, Key]:
+    keys = {  # their sections check these
+        name: Key(name, field.default, field.json_schema_extra["unit"], field.description, kind=Any)
+        for name, field in FIXED_KEYS.items()
+    }
+    *others, last = types = tuple(part.name for part in parts if part.is_adc)
+    choice = f"{', '.join(map(json.dumps, others))} or {json.dumps(last)}"
+    keys["adc.type"] = Key("adc.type", "ideal", "", choice, kind=Literal[types])
+    return keys | {name: key for part in parts for name, key in part.keys.items()}
+
+
+def _named(part: type[Part], settings: Mapping[str, Any]) -> bool:
+    shared = PARTS["ideal"].keys  # those that every ADC has
+    return part.name == settings.get("adc.type") or any(k in settings and k not in shared for k in part.keys)
+
+
+def _key(name: str, keys: Mapping[str, Key]) -> Key:
+    if name not in keys:
+        near = [key for key in keys if key.endswith(f".{name}")]
+        near = near or difflib.get_close_matches(str(name), list(keys), 1)
+        raise ValueError(f"unknown chip key {name!r}" + (f": did you mean {near[0]!r}?" if near else ""))
+    return keys[name]
+
+
+def _explained(error: ValidationError, key: str = "") -> ValueError:
+    problem = error.errors()[0]
+    cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if key := key or ".".join(map(str, problem["loc"][:2])):
+        cause = f"{key} = {_brief(problem['input'])}: {cause.replace('tuple', 'list')}"
+    return ValueError(cause)
 
 
 def _preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
-
-
-def _check_known(key: str) -> None:
-    if key not in _DEFAULTS:
-        near = [name for name in _DEFAULTS if name.endswith(f".{key}")]
-        near = near or difflib.get_close_matches(str(key), list(_DEFAULTS), 1)
-        raise ValueError(f"unknown chip key {key!r}" + (f": did you mean {near[0]!r}?" if near else ""))
 
 
 def _plain(value: Any) -> Any:

@@ -1,15 +1,15 @@
 """The TOML form of a chip."""
 
-import json
-import textwrap
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
-from pydantic.fields import FieldInfo
+import tomlkit
+from pydantic import BaseModel
+from tomlkit.items import Array
 
 from ...algorithms.files import too_new
-
-if TYPE_CHECKING:
-    from .chip import Chip
+from .keys import Sections
+from .parts import Key
 
 VERSION = 1
 
@@ -17,7 +17,8 @@ _HEADER = f"""\
 # A kernsil chip. Charges are in units of one cell's charge. A key left out takes its default.
 # published: from a paper. assumed: our guess, or yours.
 # fitted: chosen to give a published figure, so agreeing with that figure validates nothing.
-version = {VERSION}"""
+version = {VERSION}
+"""
 
 
 def settings_in(tables: dict[str, Any]) -> dict[str, Any]:
@@ -27,39 +28,36 @@ def settings_in(tables: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"version = {version!r}: must be a whole number from 1")
     if version > VERSION:
         raise ValueError(too_new(version, VERSION))
-    settings = {}
-    for name, table in tables.items():
-        is_table = isinstance(table, dict)
-        settings |= {f"{name}.{key}": value for key, value in table.items()} if is_table else {name: table}
-    if not settings:
+    if not (settings := flattened(tables)):
         raise ValueError("sets no chip key: it is empty")
     return settings
 
 
-def toml_text(chip: "Chip") -> str:
+def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """{"adc": {"bits": 6}} as {"adc.bits": 6}."""
+    settings = {}
+    for name, table in tables.items():
+        is_table = isinstance(table, dict | BaseModel)
+        settings |= {f"{name}.{k}": value for k, value in dict(table).items()} if is_table else {name: table}
+    return settings
+
+
+def toml_text(chip: Sections, keys: Mapping[str, Key]) -> str:
     marks = dict.fromkeys(chip.about.fitted, "fitted") | dict.fromkeys(chip.about.published, "published")
-    lines = [_HEADER]
+    parts = [_HEADER]
     for name, section in chip:
-        lines += ["", f"# {section.__doc__}", f"[{name}]"]
-        for key, field in type(section).model_fields.items():
-            value = getattr(section, key)
-            comment = f"{field.description} ({unit(field)})" if unit(field) else field.description
+        table = tomlkit.table()
+        for field, value in section:
+            key, item = keys[f"{name}.{field}"], tomlkit.item(value)
+            comment = f"{key.meaning} ({key.unit})" if key.unit else key.meaning
             if name == "measured" and value:
                 comment = f"measured: {comment}"
             elif name not in ("about", "measured"):
-                comment = f"{marks.get(f'{name}.{key}', 'assumed')}: {comment}"
-            lines.append(f"{f'{key} = {_literal(value)}':<27} # {comment}")
-    return "\n".join(lines) + "\n"
-
-
-def unit(field: FieldInfo) -> str:
-    return str(field.json_schema_extra["unit"]) if isinstance(field.json_schema_extra, dict) else ""
-
-
-def _literal(value: Any) -> str:
-    # JSON's numbers, strings and lists are TOML's too, but for the one control character that it lets by.
-    text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    if isinstance(value, tuple) and len(text) > 60:
-        items = textwrap.wrap(text[1:-1], 100, break_long_words=False, break_on_hyphens=False)
-        return "\n    ".join(["[", *items]) + "\n]"
-    return text
+                comment = f"{marks.get(key.name, 'assumed')}: {comment}"
+            if isinstance(item, Array) and len(item.as_string()) > 60:
+                item.multiline(True)
+            item.comment(" ".join(comment.split()))
+            item.trivia.comment_ws = " " * max(25 - len(field) - len(item.as_string()), 1)
+            table[field] = item
+        parts.append(f"# {section.__doc__}\n{tomlkit.dumps({name: table})}")
+    return "\n".join(parts)

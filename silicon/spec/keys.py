@@ -1,16 +1,17 @@
-"""The keys of a chip design, section by section. Charges are in units of one cell's charge."""
+"""The sections of a chip design, with the keys that belong to no effect or ADC. Charges are in cells."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
-from .section import Section, key
+from .cost_keys import CostKeys
+from .section import OpenSection, Section, key
 
 MAX_CHARGE = 2**15
 """No ADC range reaches further from zero, so that float32 resolves a hundredth of a cell everywhere."""
 
-_Charge = Annotated[float, Field(ge=-MAX_CHARGE, le=MAX_CHARGE, strict=True)]
-_PAIR = TypeAdapter(tuple[_Charge, _Charge])
+Charge = Annotated[float, Field(ge=-MAX_CHARGE, le=MAX_CHARGE, strict=True)]
+_PAIR = TypeAdapter(tuple[Charge, Charge])
 
 
 class AboutKeys(Section):
@@ -39,55 +40,33 @@ class InputKeys(Section):
     modulation_bits: int = key(0, "bits", "planes added by stochastic modulation (XOR, binary)", ge=0, le=8)
 
 
-class MismatchKeys(Section):
+class MismatchKeys(OpenSection):
     """Static errors, drawn once for each die."""
 
-    cell_sigma: float = key(0.0, "relative", "spread of a cell's charge", ge=0, le=1)
-    row_gain_sigma: float = key(0.0, "relative", "spread of a row line's gain", ge=0, le=1)
-    row_offset_sigma: float = key(0.0, "cells", "spread of a row line's offset", ge=0, le=MAX_CHARGE)
-    stuck_at_zero: float = key(0.0, "share", "cells that store 0 whatever is written", ge=0, le=1)
-    stuck_at_one: float = key(0.0, "share", "cells that store 1 whatever is written", ge=0, le=1)
 
-
-class LineKeys(Section):
+class LineKeys(OpenSection):
     """What active inputs do to a row line, whatever is stored."""
 
-    feedthrough: float = key(0.0, "cells", "charge that each active input adds", ge=-1, le=1)
-    compression: float = key(0.0, "per cell", "gain is 1 / (1 + compression x active cells)", ge=0, le=1)
 
-
-class RetentionKeys(Section):
+class RetentionKeys(OpenSection):
     """What happens to a cell between refreshes."""
 
     refresh_us: float = key(1000.0, "µs", "time in which refresh sweeps all columns", ge=1e-3, le=1e12)
-    leakage_per_ms: float = key(0.0, "cells/ms", "charge that any cell gains with age", ge=0)
-    decay_per_ms: float = key(0.0, "cells/ms", "charge that a stored one loses with age", ge=0)
 
 
-class NoiseKeys(Section):
+class NoiseKeys(OpenSection):
     """Gaussian noise on a row line, fresh in every cycle. Both sources add as powers."""
 
-    read_sigma: float = key(0.0, "cells", "read noise, given directly", ge=0, le=MAX_CHARGE)
-    line_capacitance_ff: float = key(0.0, "fF", "capacitance that sets kT/C noise; 0 is none", ge=0, le=1e9)
-    temperature_k: float = key(300.0, "K", "temperature, for kT/C noise", gt=0, le=1e4)
-    cell_charge_fc: float = key(1.0, "fC", "one cell's charge, for kT/C noise", ge=1e-6)
 
-
-class AdcKeys(Section):
+class AdcKeys(OpenSection):
     """The converter at the end of each row line."""
 
-    type: Literal["ideal", "flash", "sar", "delta_sigma"] = key(
-        "ideal", "", '"ideal", "flash", "sar" or "delta_sigma"'
-    )
+    type: str = key("ideal", "", "the name of an ADC")
     bits: int = key(8, "bits", "resolution", ge=1, le=16)
     range: Literal["full", "calibrated"] | tuple[float, float] = key(
         "full", "cells", '"full", "calibrated" or [lo, hi]'
     )
     margin_sigmas: float = key(3.0, "σ", "room for random errors in a calibrated range", ge=0, le=100)
-    comparator_sigma: float = key(0.0, "LSB", "flash: spread of comparator offsets", ge=0, le=1000)
-    capacitor_sigma: float = key(0.0, "relative", "SAR: spread of a unit capacitor", ge=0, le=0.15)
-    integrator_leak: float = key(0.0, "share", "delta-sigma: what the integrator loses a cycle", ge=0, lt=1)
-    residue_gain_sigma: float = key(0.0, "relative", "delta-sigma: spread of the residue's gain", ge=0, le=1)
 
     @field_validator("range", mode="before")
     @classmethod
@@ -109,13 +88,29 @@ class TrimKeys(Section):
     patterns: int = key(0, "vectors", "test patterns run through each line; 0 is no trim", ge=0, le=2**16)
 
 
-class MeasuredKeys(Section):
+class MeasuredKeys(OpenSection):
     """Values measured on a die, in place of drawn ones. Further arrays repeat them."""
 
-    row_gains: tuple[Annotated[float, Field(gt=0, le=100)], ...] = key(
-        (), "relative", "gain of each row line, 1 being nominal"
-    )
-    row_offsets: tuple[_Charge, ...] = key((), "cells", "offset of each row line")
-    adc_thresholds: tuple[tuple[Annotated[float, Field(ge=-1e6, le=1e6)], ...], ...] = key(
-        (), "LSB", "one list for all ADCs, or for each; nominally 0.5, 1.5, ..."
-    )
+
+class Sections(Section):
+    """A whole design."""
+
+    about: AboutKeys = AboutKeys()
+    array: ArrayKeys = ArrayKeys()
+    input: InputKeys = InputKeys()
+    mismatch: MismatchKeys = MismatchKeys()
+    line: LineKeys = LineKeys()
+    retention: RetentionKeys = RetentionKeys()
+    noise: NoiseKeys = NoiseKeys()
+    adc: AdcKeys = AdcKeys()
+    trim: TrimKeys = TrimKeys()
+    measured: MeasuredKeys = MeasuredKeys()
+    cost: CostKeys = CostKeys()
+
+
+OPEN_SECTIONS = [name for name, section in Sections() if isinstance(section, OpenSection)]
+FIXED_KEYS: dict[str, Any] = {
+    f"{name}.{key}": field
+    for name, section in Sections()
+    for key, field in type(section).model_fields.items()
+}

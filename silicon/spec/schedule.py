@@ -1,11 +1,12 @@
 """How one input vector is spread over planes, cycles and conversions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...algorithms.checks import whole_number
-from .keys import AdcKeys, InputKeys
+from .keys import InputKeys
 
 MAX_OPERAND_BITS = 16
 MAX_UNARY_BITS = 12
@@ -15,7 +16,7 @@ MAX_UNARY_BITS = 12
 class Schedule:
     """A vector is `planes` bit planes. A conversion drives the array for `integrate` cycles.
 
-    Only the delta-sigma ADC takes more than one, and then `resample` more for its residue. It holds a binary
+    An oversampling ADC takes more than one, and then `resample` more for its residue. It holds a binary
     plane throughout. Unary planes take turns instead, padded to 2^J with a plane of zeros, in one conversion.
     """
 
@@ -25,27 +26,23 @@ class Schedule:
     resample: int = 0
 
     @classmethod
-    def of(cls, coding: InputKeys, adc: AdcKeys, input_bits: int) -> "Schedule":
+    def of(cls, coding: InputKeys, input_bits: int, timing: Callable[[int], tuple[int, int]]) -> "Schedule":
+        """`timing` is the ADC's."""
         bits = whole_number("input_bits", input_bits, 1, MAX_OPERAND_BITS)
         unary = coding.coding == "unary"
         if unary and bits > MAX_UNARY_BITS:
             raise ValueError(
                 f'input.coding = "unary" takes inputs of up to {MAX_UNARY_BITS} bits, not {bits}'
             )
-        planes = 2**bits - 1 if unary else bits + coding.modulation_bits
-        if adc.type != "delta_sigma":
-            return cls(unary, planes)
-        if unary and bits > adc.bits:
-            raise ValueError(
-                f"adc.bits = {adc.bits} is too few for a delta-sigma ADC on unary inputs of {bits} bits, "
-                f"whose {2**bits} cycles give {bits} bits already"
-            )
-        integrate = 2 ** max((adc.bits + 1) // 2, bits if unary else 0)
-        return cls(unary, planes + unary, integrate, 2**adc.bits // integrate)
+        integrate, resample = timing(bits * unary)
+        if unary and integrate > 1 and integrate % 2**bits:
+            raise ValueError(f"the ADC's {integrate} cycles are no multiple of the {2**bits} unary planes")
+        planes = 2**bits - (integrate == 1) if unary else bits + coding.modulation_bits
+        return cls(unary, planes, integrate, resample)
 
     @property
     def planes_per_conversion(self) -> int:
-        return self.planes if self.unary and self.resample else 1
+        return self.planes if self.unary and self.integrate > 1 else 1
 
     @property
     def conversions(self) -> int:

@@ -4,11 +4,19 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+STRICT = ConfigDict(strict=True, allow_inf_nan=False)
+
 
 class Section(BaseModel):
     """A frozen table of keys. Unknown keys, NaN and values of the wrong type are refused."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid") | STRICT
+
+
+class OpenSection(Section):
+    """A table to which effects and ADCs add their keys. The chip checks those."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 def key(default: Any, unit: str, meaning: str, **limits: Any) -> Any:

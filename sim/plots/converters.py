@@ -1,6 +1,5 @@
 """What reaches an array's ADCs, and what they make of it."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +41,7 @@ def partial_sums(
     lo, hi = array.ranges.lo[kept], array.ranges.hi[kept]
 
     counts, outside = np.zeros(array.chip.array.columns + 1, np.int64), 0
-    for rows in blocks(len(X), array.circuit.lines * array.tiles * array.schedule.planes):
+    for rows in blocks(len(X), array.placement.lines * array.tiles * array.schedule.planes):
         sums = array.partial_sums(X[rows])
         if array.schedule.planes_per_conversion > 1:  # one conversion takes the mean of the planes
             sums = sums.mean(axis=-1, keepdims=True)
@@ -113,15 +112,14 @@ def transition_levels(array: Array, lines: int) -> np.ndarray:
 
     Bisection looks up to one full scale beyond the range, which is where it leaves a code that never comes.
     """
-    lines = min(whole_number("lines", lines, 1, len(COLORS)), array.circuit.lines)
-    adcs, schedule = array.circuit.tile(0).adcs, array.schedule
-    adcs, scale = replace(adcs, parameters=adcs.parameters[:, :lines]), 2**adcs.bits
+    lines = min(whole_number("lines", lines, 1, len(COLORS)), array.placement.lines)
+    adcs = array.circuit.adcs(0)[:lines]
+    scale = adcs.levels
     codes = np.arange(1, scale)[:, None]
     level, step = np.full((scale - 1, lines), scale / 2), 1.5 * scale
     while step > 1e-3:
-        held = np.broadcast_to(level[:, None].astype(np.float32), (scale - 1, schedule.integrate, lines))
         step /= 2
-        level += np.where(adcs.convert(held, schedule)[0] >= codes, -step, step)
+        level += np.where(adcs.steady(level) >= codes, -step, step)
     return level.T
 
 

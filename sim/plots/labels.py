@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis
 
-from ...silicon.spec.chip import Chip
+from ...silicon.spec.chip import known_keys
 from .style import literal, percent
 
 METRICS = {"accuracy": "accuracy", "auc": "AUC", "r2": "R²"}
@@ -59,7 +59,4 @@ def value_text(value: Any) -> str:
 
 
 def _chip_unit(key: str) -> str:
-    section, _, name = key.partition(".")
-    keys: Any = section in Chip.model_fields and Chip.model_fields[section].annotation
-    field = keys and keys.model_fields.get(name)
-    return field.json_schema_extra["unit"] if field else ""
+    return known_keys()[key].unit if key in known_keys() else ""

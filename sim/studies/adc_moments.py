@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numba import njit
 
-from ...silicon.spec.chip import Chip
-from ...silicon.spec.schedule import Schedule
+from ...silicon.adcs.adc import adc_of
+from ...silicon.effects.statistics import Moments
+from ...silicon.mapping.placement import Placement
 
 BIAS, STATIC, FRESH, SLOPE = range(4)
 """A table's columns, in cells: E(reading) − charge; the deviation that a line keeps from plane to plane; the
@@ -14,8 +15,8 @@ variance that it does not keep; and d E(reading) / d charge."""
 
 
 def adc_table(
-    chip: Chip,
-    schedule: Schedule,
+    placement: Placement,
+    line: Moments,
     charges: np.ndarray,
     common: float,
     lo: float,
@@ -29,24 +30,18 @@ def adc_table(
     with it. Cells add one variance that all input planes have in common, and one that is fresh in each.
     `common` is the typical charge that a reference row takes away.
     """
-    mismatch, adc, top = chip.mismatch, chip.adc, 2**chip.adc.bits - 1
+    schedule, top = placement.schedule, placement.top
     step = (hi - lo) / top
     x = (charges - lo) / step
-    static = mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * (charges + common)) ** 2 + cells_static
-    noise = chip.read_sigma**2 / schedule.integrate
-    shared = (
-        mismatch.row_offset_sigma**2 + (mismatch.row_gain_sigma * common) ** 2 + noise
-    ) * chip.array.reference_row
+    static = line.offset_variance + line.gain_variance * (charges + common) ** 2 + cells_static
+    noise = line.noise_variance / schedule.integrate
+    shared = (line.offset_variance + line.gain_variance * common**2 + noise) * placement.reference_row
     fresh = noise + cells_fresh
 
-    # An ADC's own errors displace its thresholds, much as an error of the charge would. In LSB:
-    code = np.clip(x, 0, top)
-    thresholds = adc.comparator_sigma**2 + adc.capacitor_sigma**2 * code * (1 - code / 2**adc.bits)
-    thresholds += (adc.residue_gain_sigma * schedule.resample) ** 2 / 3
-    leaked = adc.integrator_leak * 2**adc.bits / 2  # the integrator is half full on average
-
+    # An ADC's own errors displace its thresholds, much as an error of the charge would.
+    raised, thresholds = adc_of(placement.chip).moments(np.clip(x, 0, top), schedule)
     total = static + shared + fresh + thresholds * step**2
-    mean, variance, slope = code_moments(x - leaked, np.sqrt(total) / step, top).T
+    mean, variance, slope = code_moments(x - raised, np.sqrt(total) / step, top).T
     rest = np.maximum(variance * step**2 - slope**2 * (static + shared), 0)
     return np.stack([lo + mean * step - charges, slope * np.sqrt(static), rest, slope], axis=1)
 

@@ -13,8 +13,9 @@ from ...algorithms.batching import blocks
 from ...algorithms.checks import whole_number
 from ...algorithms.readouts import Forward
 from ...silicon.fixed.machine import FixedMachine
+from ...silicon.spec.parts import NotCovered
 from .lots import ChipLike, Lot
-from .moments import KernelErrors, KernelMoments, NotCovered
+from .moments import KernelErrors, KernelMoments
 from .printing import Printed, aligned
 from .stand_ins import margins, representatives, trend_of
 from .task import checked_answers, checked_metric, formatted, judge, raw_features

@@ -1,6 +1,7 @@
 """The error budget: how much of the score error each of a chip's errors causes."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,12 @@ import pandas as pd
 
 from ...algorithms.progress import track
 from ...silicon.device.deployment import Deployment
+from ...silicon.effects.effect import Cycles, Effect
 from ...silicon.fixed.machine import FixedMachine
-from ...silicon.spec.chip import Chip
+from ...silicon.spec.chip import ADC_MISMATCH, QUANTISATION, Chip, with_part
 from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .task import raw_features
-
-QUANTISATION, ADC_MISMATCH = "ADC quantisation", "ADC mismatch"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,6 +61,7 @@ def error_budget(
     calibrate: Any = None,
     dies: int = 3,
     seed: int = 0,
+    engine: str = "cpu",
 ) -> ErrorBudget:
     """Run X on the same dies with each error source alone, and with all but that one.
 
@@ -68,7 +69,7 @@ def error_budget(
     ADC. ADC mismatch needs the real one, so it is measured against that ADC's perfect version.
     """
     dies = checked_dies(dies)
-    lot = Lot.of(fixed, chip, calibrate, seed)
+    lot = Lot.of(fixed, chip, calibrate, seed, engine)
     X = raw_features(fixed.source, X, "the test data")
     sources, whole = list(lot.chip.error_sources()), next(lot.deployments(1))
 
@@ -106,9 +107,20 @@ def error_budget(
 def _without(chip: Chip, sources: tuple[str, ...]) -> Chip:
     switches = chip.error_sources()
     variant = chip.replace({key: value for source in sources for key, value in switches[source].items()})
-    if chip.adc.type == variant.adc.type or chip.input.coding != "binary":
+    cycles = chip.schedule(1).integrate
+    if chip.adc.type == variant.adc.type or chip.input.coding != "binary" or cycles == 1:
         return variant
-    # A delta-sigma ADC averages a plane's noise over its cycles, and so must the one that stands in for it.
-    cycles, noise = chip.schedule(1).integrate, variant.noise
-    quieter = noise.read_sigma / cycles**0.5, noise.line_capacitance_ff / cycles
-    return variant.replace({"noise.read_sigma": quieter[0], "noise.line_capacitance_ff": quieter[1]})
+    return with_part(variant, _averaging(cycles))
+
+
+@cache
+def _averaging(count: int) -> type[Effect]:
+    """An oversampling ADC averages a plane's noise over `count` cycles, and so must its stand-in."""
+
+    class Averaging(Effect):
+        name = "averaging"
+
+        def on_cycles(self, cycles: Cycles) -> None:
+            cycles.noise /= count**0.5
+
+    return Averaging

@@ -10,10 +10,10 @@ import pandas as pd
 from ...algorithms.files import StrPath
 from ...algorithms.progress import track
 from ...silicon.costs import model_cost
+from ...silicon.spec.parts import NotCovered
 from .analytic import predict_accuracy
 from .executors import Failure
 from .grids import Settings, points_of, setting_columns
-from .moments import NotCovered
 from .study import Study
 from .sweep import run_points
 from .yields import Yield, reaches, score_at_yield

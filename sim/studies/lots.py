@@ -9,6 +9,7 @@ import numpy as np
 from ...algorithms.checks import whole_number
 from ...algorithms.files import StrPath
 from ...silicon.device.deployment import Deployment, Outcome
+from ...silicon.engines import checked_engine
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.spec.chip import Chip
 from .task import raw_features
@@ -27,9 +28,12 @@ class Lot:
     chip: Chip
     calibrate: np.ndarray | None
     seed: int
+    engine: str
 
     @classmethod
-    def of(cls, fixed: FixedMachine, chip: ChipLike, calibrate: Any, seed: int = 0) -> Self:
+    def of(
+        cls, fixed: FixedMachine, chip: ChipLike, calibrate: Any, seed: int = 0, engine: str = "cpu"
+    ) -> Self:
         if not isinstance(fixed, FixedMachine):
             raise ValueError(
                 f"a chip runs a FixedMachine, not a {type(fixed).__name__}: quantize the model first"
@@ -41,11 +45,12 @@ class Lot:
             raise ValueError(
                 'adc.range = "calibrated" needs training rows in `calibrate`; test data is never used for it'
             )
-        return cls(fixed, chip, calibrate, whole_number("seed", seed))
+        return cls(fixed, chip, calibrate, whole_number("seed", seed), checked_engine(engine))
 
     def deployments(self, dies: int) -> Iterator[Deployment]:
         """The model on the lot's first dies. The ADC's range is calibrated once, for all of them."""
-        yield (deployment := self.chip.fabricate(self.seed).deploy(self.fixed, self.calibrate))
+        deployment = self.chip.fabricate(self.seed).deploy(self.fixed, self.calibrate, engine=self.engine)
+        yield deployment
         for index in range(1, dies):
             yield (deployment := deployment.on(self.chip.fabricate(self.seed, index)))
 
@@ -53,7 +58,7 @@ class Lot:
 def over_a_period(deployment: Deployment, rows: int) -> list[tuple[slice, int]]:
     """Parts of a batch, each with its `first`, which together see a whole refresh period if age matters."""
     chip, parts = deployment.die.chip, min(PHASES, rows)
-    if not (chip.leakage or chip.decay):
+    if not deployment.arrays[0].circuit.ages:
         return [(slice(None), 0)]
     period = chip.retention.refresh_us * chip.array.clock_mhz / deployment.arrays[0].schedule.cycles
     size, stride = -(-rows // parts), period / parts

@@ -7,16 +7,10 @@ import numpy as np
 from ...algorithms.batching import spaced
 from ...silicon.calibration.ranges import ranges_for
 from ...silicon.fixed.integers import round_half_up
-from ...silicon.mapping.operands import MappedOperands
+from ...silicon.mapping.placement import Placement
+from ...silicon.spec.parts import NotCovered
 from .lots import Lot
 from .product_moments import ProductErrors
-
-MAX_STUCK_AT_ONE = 0.01
-"""The model overstates the variance that such cells add, which matters beyond this share."""
-
-
-class NotCovered(ValueError):
-    """The analytic error model has nothing to say about this design."""
 
 
 class KernelMoments(NamedTuple):
@@ -40,23 +34,16 @@ class KernelErrors:
     def __init__(self, lot: Lot, codes: np.ndarray) -> None:
         self.fixed, self.chip = lot.fixed, lot.chip
         self.forms = [reduction.operands() for reduction in lot.fixed.reductions]
-        for key, value in lot.chip.settings().items():
-            if value and key.startswith(("trim.", "measured.")):
-                raise NotCovered(f"the analytic error model does not cover {key}: use simulate, or refit")
-        if lot.chip.array.cell == "and" and lot.chip.mismatch.stuck_at_one > MAX_STUCK_AT_ONE:
-            raise NotCovered(
-                f"the analytic error model does not cover mismatch.stuck_at_one above {MAX_STUCK_AT_ONE} "
-                "on AND cells: use simulate, or refit"
-            )
+        for key in ("trim.patterns", "measured.adc_thresholds"):
+            if lot.chip[key]:
+                raise NotCovered.of(key)
         if lot.chip.adc.range == "calibrated":  # a range belongs to the design, so any die has it
-            matrices = [(array.operands, array.ranges) for array in next(lot.deployments(1)).arrays]
+            matrices = [(array.placement, array.ranges) for array in next(lot.deployments(1)).arrays]
         else:
-            stored = [MappedOperands.of(lot.chip, f.weights, f.weight_bits, f.input_bits) for f in self.forms]
-            matrices = [(operands, ranges_for(lot.chip, operands, None)) for operands in stored]
+            stored = [Placement.of(lot.chip, f.weights, f.weight_bits, f.input_bits) for f in self.forms]
+            matrices = [(placement, ranges_for(placement, None)) for placement in stored]
         typical = [form.inputs(spaced(codes, 64)) for form in self.forms]
-        self.products = [
-            ProductErrors(lot.chip, *matrix, V) for matrix, V in zip(matrices, typical, strict=True)
-        ]
+        self.products = [ProductErrors(*matrix, V) for matrix, V in zip(matrices, typical, strict=True)]
 
     def __call__(self, codes: np.ndarray) -> KernelMoments:
         errors = [errors(form.inputs(codes)) for form, errors in zip(self.forms, self.products, strict=True)]

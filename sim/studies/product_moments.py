@@ -6,9 +6,8 @@ import numpy as np
 from numba import njit
 from numba.extending import intrinsic
 
-from ...silicon.engines.circuit import AdcRanges
-from ...silicon.mapping.operands import MappedOperands
-from ...silicon.spec.chip import Chip
+from ...silicon.effects.effect import moments_of
+from ...silicon.mapping.placement import AdcRanges, Placement
 from .adc_moments import BIAS, FRESH, SLOPE, STATIC, adc_table
 
 
@@ -35,23 +34,25 @@ class ProductErrors:
     `typical` holds some input vectors, which show how alike the planes of an input are.
     """
 
-    def __init__(self, chip: Chip, operands: MappedOperands, ranges: AdcRanges, typical: np.ndarray) -> None:
-        self.chip, self.operands, self.schedule = chip, operands, operands.schedule
-        self.xor, columns, width = chip.array.cell == "xor", chip.array.columns, operands.weights.shape[1]
-        self.tiles = [slice(start, min(start + columns, width)) for start in range(0, width, columns)]
-        bits = _bits(operands.weights, operands.weight_bits)
+    def __init__(self, placement: Placement, ranges: AdcRanges, typical: np.ndarray) -> None:
+        self.placement, self.schedule, self.xor = placement, placement.schedule, placement.xor
+        self.line, self.tiles = (
+            moments_of(placement.chip),
+            [placement.columns_of(t) for t in range(placement.tiles)],
+        )
+        bits = _bits(placement.weights, placement.weight_bits)
         self.stored = [np.ascontiguousarray(_packed(bits[..., t]).transpose(1, 2, 0)) for t in self.tiles]
         self.ones = [np.bitwise_count(words).sum(axis=1, dtype=np.float32) for words in self.stored]
-        self.common = self._common(self._planes(operands.applied(typical)), self.tiles[0]).mean()
-        overlaps, share = self._overlaps(operands.applied(typical)), np.count_nonzero(bits) / bits.size
+        self.common = self._common(self._planes(placement.applied(typical)), self.tiles[0]).mean()
+        overlaps, share = self._overlaps(placement.applied(typical)), np.count_nonzero(bits) / bits.size
         self.tables = {
             w: self._tables(ranges, w, overlaps, share) for w in {t.stop - t.start for t in self.tiles}
         }
 
     def __call__(self, V: np.ndarray) -> ProductMoments:
-        chip, schedule = self.chip, self.schedule
-        planes, shares = self._planes(self.operands.applied(V))
-        sums = np.zeros((3, len(V), len(self.operands.weights)))
+        line, schedule = self.line, self.schedule
+        planes, shares = self._planes(self.placement.applied(V))
+        sums = np.zeros((3, len(V), len(self.placement.weights)))
         for tile, stored, ones in zip(self.tiles, self.stored, self.ones, strict=True):
             inputs, width = _packed(planes[..., tile]), tile.stop - tile.start
             high = np.bitwise_count(inputs).sum(axis=3) @ shares
@@ -60,28 +61,28 @@ class ProductErrors:
             forms = np.stack([charge, drift], axis=2).astype(np.float32)
             _add_lines(inputs, shares, stored, ones, forms, schedule.weights, self.tables[width], sums)
         reference = 0.0
-        if chip.array.reference_row:
+        if self.placement.reference_row:
             weights = schedule.weights / schedule.weights.sum()
-            noise = chip.read_sigma**2 / schedule.integrate * np.sum(weights**2)
+            noise = line.noise_variance / schedule.integrate * np.sum(weights**2)
             common = np.mean([(self._common((planes, shares), t) @ weights) ** 2 for t in self.tiles], axis=0)
-            static = chip.mismatch.row_offset_sigma**2 + chip.mismatch.row_gain_sigma**2 * common[:, None]
+            static = line.offset_variance + line.gain_variance * common[:, None]
             reference = np.sqrt((static + noise) / len(self.tiles))
         half = 0.5 if self.xor else 1.0  # two agreements make one product
         return ProductMoments(half * sums[0], half**2 * sums[1], half * reference * sums[2])
 
     def _common(self, inputs: tuple[np.ndarray, np.ndarray], tile: slice) -> np.ndarray:
         """The charge that the reference row takes away in each conversion. Row gains still act on it."""
-        chip, (planes, shares) = self.chip, inputs
+        planes, shares = inputs
         active = np.count_nonzero(planes[..., tile], axis=3) @ shares
         if self.xor:
             active[:] = tile.stop - tile.start
-        return (chip.line.feedthrough + chip.leakage / 2) * active * chip.array.reference_row
+        return self.line.input_charge * active * self.placement.reference_row
 
     def _planes(self, applied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Bits (vectors, conversions, parts, width), and each part's share in a conversion's mean input."""
         if (planes := self.schedule.planes_per_conversion) == 1:
             return self.schedule.slice(applied)[:, :, None], np.ones(1, np.float32)
-        bits = self.operands.input_bits
+        bits = self.placement.input_bits
         return _bits(applied, bits)[:, None], (2 ** np.arange(bits) / planes).astype(np.float32)
 
     def _count(self, high: np.ndarray, width: int, at_zero: float, at_one: float) -> np.ndarray:
@@ -97,13 +98,13 @@ class ProductErrors:
         return np.stack(np.broadcast_arrays(*form), axis=-1).astype(float)
 
     def _charge(self, high: np.ndarray, width: int) -> np.ndarray:
-        """The mean charge, in the form of `_count`. A cell's age is half a refresh period on average."""
-        chip, active = self.chip, np.full(high.shape, width) if self.xor else high
-        form = self._count(high, width, chip.mismatch.stuck_at_zero, chip.mismatch.stuck_at_one)
-        form *= 1 - chip.decay / 2
-        if not chip.array.reference_row:
-            form[..., 2] += (chip.line.feedthrough + chip.leakage / 2) * active
-        return form / (1 + chip.line.compression * active[..., None])
+        """The mean charge, in the form of `_count`."""
+        line, active = self.line, np.full(high.shape, width) if self.xor else high
+        form = self._count(high, width, line.stuck_at_zero, line.stuck_at_one)
+        form *= line.cell_charge
+        if not self.placement.reference_row:
+            form[..., 2] += line.input_charge * active
+        return form / (1 + line.compression * active[..., None])
 
     def _overlaps(self, applied: np.ndarray) -> tuple[float, float]:
         """How much of the error from cell mismatch, and from stuck cells, two conversions share."""
@@ -118,23 +119,23 @@ class ProductErrors:
     def _tables(
         self, ranges: AdcRanges, width: int, overlaps: tuple[float, float], stored_ones: float
     ) -> _Tables:
-        chip, mismatch = self.chip, self.chip.mismatch
+        line = self.line
         density = int(np.clip(self.schedule.planes_per_conversion, 8, 64))
-        common = (chip.line.feedthrough + chip.leakage / 2) * width
-        start, stop = np.floor(min(common, 0)), np.ceil(width + max(common, 0))
+        common = line.input_charge * width
+        start, stop = np.floor(min(common, 0)), np.ceil(width * max(line.cell_charge, 1) + max(common, 0))
         charges = np.arange(start * density, stop * density + 1) / density
         count = np.clip(charges, 0, width)
-        zero, one = (share * (1 - share) for share in (mismatch.stuck_at_zero, mismatch.stuck_at_one))
+        zero, one = (share * (1 - share) for share in (line.stuck_at_zero, line.stuck_at_one))
         if self.xor:
             stuck = (zero * stored_ones + one * (1 - stored_ones)) * width
         else:  # the cells that store zeros are taken to be driven as often as those that store ones
             stuck = zero * count + one * np.minimum(count * (1 / max(stored_ones, 1e-9) - 1), width - count)
-        cells = np.array(np.broadcast_arrays(mismatch.cell_sigma**2 * count, stuck))
+        cells = np.array(np.broadcast_arrays(line.cell_variance * count, stuck))
         kept = np.dot(overlaps, cells)
         ends = np.stack([ranges.lo, ranges.hi], axis=-1)
         distinct, which = np.unique(ends.reshape(-1, 2), axis=0, return_inverse=True)
         entries = [
-            adc_table(chip, self.schedule, charges, self.common, lo, hi, kept, cells.sum(0) - kept)
+            adc_table(self.placement, line, charges, self.common, lo, hi, kept, cells.sum(0) - kept)
             for lo, hi in distinct
         ]
         return _Tables(np.array(entries, np.float32), which.reshape(ends.shape[:2]), float(start), density)

@@ -125,6 +125,7 @@ def simulate(
     threshold: float | None = None,
     refit: bool = False,
     lengths: Any = None,
+    engine: str = "cpu",
 ) -> Simulation:
     """Score `fixed` on the test data X, y with dies 0 to `dies` − 1 of lot `seed`.
 
@@ -132,7 +133,7 @@ def simulate(
     coefficients; X is never used for either. Without `y`, the float model's answers are the truth. A die
     passes at `threshold`, by default 0.01 below the float model's score.
     """
-    lot = Lot.of(fixed, chip, calibrate, seed)
+    lot = Lot.of(fixed, chip, calibrate, seed, engine)
     task = Task.of(fixed.source, X, y, metric, lengths)
     return simulate_lot(lot, task, dies, refit=refit, threshold=threshold)
 

@@ -30,7 +30,7 @@ def test_events_are_those_of_a_run(settings):
     moved = array.partial_sums(V)[..., array.schedule.plane_of_cycle].sum() / len(V)
     assert result.energy_parts_pj["array"] == pytest.approx(moved * SMALL.cost.cell_fj / 1e3)
     assert result.conversions == array.run(V).conversions / len(V)
-    assert result.arrays == array.tiles * array.circuit.stack == 6
+    assert result.arrays == array.tiles * array.placement.stack == 6
 
 
 def test_a_small_matrix_by_hand():

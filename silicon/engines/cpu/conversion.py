@@ -1,4 +1,4 @@
-"""The tuned path's ADCs: `Converters`, for 64 row lines at once.
+"""The compiled ADCs: each `Law`, for 64 row lines at once.
 
 Each takes charges `q` (cycles, lanes) and the range's `lo` and `scale` (conversions, lanes), and adds its
 codes to `sums` (vectors, conversions, lanes).
@@ -7,8 +7,8 @@ codes to `sums` (vectors, conversions, lanes).
 import numpy as np
 
 from ...numerics.lanes import LANES, Vector, full, gather, load, select, store
+from .blocks import Constants
 from .counting import inlined, stage
-from .layout import Constants
 
 
 @stage
@@ -53,7 +53,7 @@ def modulate(
     q: np.ndarray,
     lo: np.ndarray,
     scale: np.ndarray,
-    gain: np.ndarray,
+    parameters: np.ndarray,
     k: Constants,
     clipped: np.ndarray,
 ) -> None:
@@ -61,11 +61,11 @@ def modulate(
         for j in range(len(lo)):
             level, code = full(k.integrate / 2, np.float32), full(0, np.int32)
             for cycle in range((first + j) * k.integrate, (first + j + 1) * k.integrate):
-                level, code = _integrate(k, level, code, _in_lsb(q, cycle, lo, scale, j))
+                level, code = _integrate(k, parameters, level, code, _in_lsb(q, cycle, lo, scale, j))
             overloaded = _outside(level, k.top)
-            residue, level, code = level * load(gain, 0), full(0, np.float32), code * k.resample
+            residue, level, code = level * load(parameters, 0), full(0, np.float32), code * k.resample
             for _ in range(k.resample):
-                level, code = _integrate(k, level, code, residue)
+                level, code = _integrate(k, parameters, level, code, residue)
             over = code.astype(np.float32) > k.top
             _add(sums, first + j, select(over, full(k.top, np.int32), code))
             _add(clipped, 0, (overloaded | over).astype(np.int32))
@@ -84,8 +84,10 @@ def _in_lsb(q: np.ndarray, cycle: int, lo: np.ndarray, scale: np.ndarray, j: int
 
 
 @inlined
-def _integrate(k: Constants, level: Vector, ones: Vector, x: Vector) -> tuple[Vector, Vector]:
-    level = level * k.retained + x
+def _integrate(
+    k: Constants, parameters: np.ndarray, level: Vector, ones: Vector, x: Vector
+) -> tuple[Vector, Vector]:
+    level = level * load(parameters, LANES) + x
     fired = level >= k.top + 1
     return select(fired, level - (k.top + 1), level), ones + fired.astype(np.int32)
 

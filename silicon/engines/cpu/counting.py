@@ -1,4 +1,4 @@
-"""The tuned path's row sums, for 64 row lines at once, by the method of the Four Russians.
+"""The compiled engine's row sums, for 64 row lines at once, by the method of the Four Russians.
 
 It tabulates what each group of four columns gives under each of its 16 input patterns, so that a line's sum
 takes one look-up and one addition for four cells. It does so a section of columns at a time, whose tables

@@ -1,4 +1,4 @@
-"""Runs the tuned kernel: batches of vectors, on as many threads as Numba is set to use."""
+"""Runs the compiled loop: batches of vectors, on as many threads as Numba is set to use."""
 
 import math
 from collections.abc import Callable
@@ -8,12 +8,12 @@ from typing import TypeVar
 import numba
 import numpy as np
 
+from ...circuit import Circuit, Drive
 from ...mapping.recombination import Recombination
 from ...numerics.lanes import LANES
-from ..circuit import Circuit, Drive
-from . import pipeline as kernel
+from . import pipeline
+from .blocks import lay_out
 from .counting import SECTION
-from .layout import lay_out
 
 T = TypeVar("T")
 
@@ -22,30 +22,32 @@ _BATCH_CYCLES = 1024
 _BATCH_BYTES = 2**24
 
 
-class Tuned:
-    """A circuit, ready to run."""
+class CpuEngine:
+    """A circuit, ready to run, with the methods of `ReferenceEngine`."""
 
     def __init__(self, circuit: Circuit, recombination: Recombination | None = None) -> None:
         self.circuit, self.recombination = circuit, recombination
-        self.layout, self.constants = lay_out(circuit)
-        self.used = self.layout.line >= 0
-        row, plane = np.divmod(np.maximum(self.layout.line, 0), circuit.weight_bits)
+        self.placement = placement = circuit.placement
+        self.blocks, self.constants = lay_out(circuit)
+        self.used = self.blocks.line >= 0
+        row, plane = np.divmod(np.maximum(self.blocks.line, 0), placement.weight_bits)
         steps = np.zeros((len(row), LANES, 1, 1))
         if recombination is not None:
             steps = recombination.steps[row % len(recombination.steps), :, plane] * self.used[..., None, None]
-            most = circuit.tiles * self.constants.top  # what one conversion's codes can add up to, in 32 bits
+            most = (
+                placement.tiles * self.constants.top
+            )  # what one conversion's codes can add up to, in 32 bits
             if most >= 2**32:
-                steps = np.broadcast_to(steps, (*row.shape, circuit.tiles, steps.shape[-1]))
-            if (steps == steps[..., :1]).all() and most * circuit.schedule.weights.sum() < 2**32:
+                steps = np.broadcast_to(steps, (*row.shape, placement.tiles, steps.shape[-1]))
+            if (steps == steps[..., :1]).all() and most * placement.schedule.weights.sum() < 2**32:
                 steps = steps[..., :1]
         steps = np.ascontiguousarray(np.moveaxis(steps, 1, -1), np.uint32)
-        self.digital = kernel.Digital(steps, circuit.schedule.shifts, row.astype(np.uint32), plane)
+        self.digital = pipeline.Digital(steps, placement.schedule.shifts, row.astype(np.uint32), plane)
 
     def products(self, applied: np.ndarray, first: int, stream: int, count: bool) -> tuple[np.ndarray, int]:
-        """The recombined products, and with `count`, how many conversions clipped."""
         digital = self.recombination
         assert digital is not None
-        products = np.empty((len(applied), len(self.circuit.weights)), np.int64)
+        products = np.empty((len(applied), len(self.placement.weights)), np.int64)
 
         def run(batch: slice) -> int:
             out = products[batch]
@@ -62,10 +64,8 @@ class Tuned:
         return products, sum(self._in_batches(run, len(applied), 0))
 
     def codes(self, applied: np.ndarray, first: int, stream: int) -> np.ndarray:
-        """Every ADC code: (vectors, rows, tiles, weight_bits, conversions)."""
-        circuit = self.circuit
-        rows, planes, conversions = len(circuit.weights), circuit.weight_bits, circuit.schedule.conversions
-        result = np.empty((len(applied), rows, circuit.tiles, planes, conversions), np.uint16)
+        rows, _, planes, _ = self.placement.code_shape
+        result = np.empty((len(applied), *self.placement.code_shape), np.uint16)
 
         def run(batch: slice) -> None:
             codes = self._run(applied[batch], first + batch.start, stream).codes
@@ -83,19 +83,22 @@ class Tuned:
             return [np.moveaxis(end, -1, 1)[self.used] for end in (codes.min((1, 2)), codes.max((1, 2)))]
 
         ends = np.array(self._in_batches(run, len(applied), 2 * self.used.size))
-        ends = ends.reshape(-1, self.circuit.weight_bits, self.circuit.schedule.conversions)
+        ends = ends.reshape(-1, self.placement.weight_bits, self.placement.schedule.conversions)
         return ends.min(axis=0).astype(float), ends.max(axis=0).astype(float)
 
     def _in_batches(self, run: Callable[[slice], T], vectors: int, output_bytes: int) -> list[T]:
-        """`output_bytes` is what `run` needs for each tile and cycle, beyond the kernel's inputs."""
-        circuit, threads = self.circuit, numba.get_num_threads()
-        each = output_bytes + 3 * self.layout.stored.shape[2] + 100
-        each += 12 * (circuit.stack + LANES) * circuit.chip.array.reference_row
-        cycles = min(_BATCH_CYCLES, _BATCH_BYTES // (each * circuit.tiles))
-        rounds = -(-vectors // (max(cycles // circuit.schedule.array_cycles, 1) * threads))
+        """`output_bytes` is what `run` needs for each tile and cycle, beyond the loop's inputs."""
+        placement, threads = self.placement, numba.get_num_threads()
+        each = output_bytes + 3 * self.blocks.stored.shape[2] + 100
+        each += 12 * (placement.stack + LANES) * placement.reference_row
+        cycles = min(_BATCH_CYCLES, _BATCH_BYTES // (each * placement.tiles))
+        rounds = -(-vectors // (max(cycles // placement.schedule.array_cycles, 1) * threads))
         size = max(-(-vectors // max(rounds * threads, 1)), 1)
         batches = [slice(start, start + size) for start in range(0, vectors, size)]
-        if threads == 1 or vectors * circuit.schedule.array_cycles * self.used.size * circuit.tiles < 2**18:
+        if (
+            threads == 1
+            or vectors * placement.schedule.array_cycles * self.used.size * placement.tiles < 2**18
+        ):
             return list(map(run, batches))
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(run, batches))
@@ -107,22 +110,25 @@ class Tuned:
         stream: int,
         products: np.ndarray | None = None,
         count: bool = False,
-    ) -> kernel.Outputs:
-        circuit, (blocks, tiles, columns, _) = self.circuit, self.layout.stored.shape
-        planes = circuit.schedule.slice(applied)
-        vectors, cycles = len(applied), len(applied) * circuit.schedule.array_cycles
+    ) -> pipeline.Outputs:
+        placement, (blocks, tiles, columns, _) = self.placement, self.blocks.stored.shape
+        planes = placement.schedule.slice(applied)
+        vectors, cycles = len(applied), len(applied) * placement.schedule.array_cycles
         bits = np.zeros((tiles, *planes.shape[:2], columns), np.uint8)
         for tile in range(tiles):
-            part = planes[..., circuit.columns(tile)]
+            part = planes[..., placement.columns_of(tile)]
             bits[tile, ..., : part.shape[-1]] = part
         patterns = np.packbits(bits, bitorder="little").view("<u2").reshape(*bits.shape[:3], -1)
-        patterns = patterns.take(circuit.schedule.plane_of_cycle, axis=2).reshape(tiles, cycles, -1)
+        patterns = patterns.take(placement.schedule.plane_of_cycle, axis=2).reshape(tiles, cycles, -1)
 
-        drive = circuit.drive(planes, first, stream)
-        drive = drive._replace(refreshed=np.minimum(drive.refreshed, self.layout.widths[:, None, None]))
+        drive = self.circuit.drive(applied, first, stream)
+        constants = (
+            self.constants if drive.is_neutral else self.constants._replace(analog=True, error_free=False)
+        )
+        drive = drive._replace(refreshed=np.minimum(drive.refreshed, self.blocks.widths[:, None, None]))
         drive = Drive(*(value.reshape(tiles, cycles, *value.shape[3:]) for value in drive))
-        sums = (vectors, circuit.schedule.conversions, LANES)
-        work = kernel.Work(
+        sums = (vectors, placement.schedule.conversions, LANES)
+        work = pipeline.Work(
             count_table=_aligned((4 * SECTION, LANES), np.uint8),
             deviation_table=_aligned((4 * SECTION, LANES), np.int16),
             counts=_aligned((cycles, LANES), np.uint16),
@@ -133,12 +139,12 @@ class Tuned:
             lanes=_aligned((LANES,), np.int64),
         )
         work.sums.fill(0)
-        out = kernel.Outputs(
+        out = pipeline.Outputs(
             np.empty((0, 0), np.int64) if products is None else products,
             np.empty((blocks * (products is None), tiles, *sums), np.uint16),
             np.zeros((blocks, tiles, LANES), np.int32),
         )
-        kernel.run(self.layout, self.constants, drive, patterns, self.digital, work, out, count)
+        pipeline.run(self.blocks, constants, drive, patterns, self.digital, work, out, count)
         return out
 
 

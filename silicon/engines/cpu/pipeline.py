@@ -1,4 +1,4 @@
-"""The tuned kernel: `plain`, for one block of 64 row lines and one tile after another.
+"""The compiled engine's inner loop: `reference`, for one block of 64 row lines and one tile after another.
 
 A batch's cycles pass through one stage at a time: row sums, the line's errors, the ADC, recombination.
 """
@@ -11,23 +11,18 @@ import numpy as np
 from numba import njit
 
 from ...adcs.converters import Law
+from ...circuit import Drive
 from ...numerics.draws import normal
 from ...numerics.lanes import LANES, full, load, store
-from ..circuit import Drive
-from . import conversion as quantising
+from . import conversion
+from .blocks import Blocks, Constants
 from .counting import SECTION, add_section, count_refreshed, stage, tabulate
-from .layout import Constants, Layout
 
 # Numba's cache watches this file alone. As a default argument, the checksum of the other files that are
 # compiled into `run` becomes part of its signature, so that a change in them cannot leave it stale.
-_COMPILED = [
-    "counting.py",
-    "conversion.py",
-    "layout.py",
-    "../../numerics/draws.py",
-    "../../numerics/lanes.py",
-]
-_SOURCES = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _COMPILED))
+_COMPILED = ["engines/cpu/*.py", "numerics/*.py", "adcs/converters.py"]
+_FILES = sorted(path for pattern in _COMPILED for path in Path(__file__).parents[2].glob(pattern))
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in _FILES))
 
 
 class Work(NamedTuple):
@@ -67,7 +62,7 @@ class Digital(NamedTuple):
 
 @njit(cache=True, nogil=True, _nrt=False)  # pyright: ignore[reportCallIssue]
 def run(
-    m: Layout,
+    m: Blocks,
     k: Constants,
     drive: Drive,
     patterns: np.ndarray,
@@ -91,29 +86,29 @@ def run(
                         work.early, work.counts, work.count_table, stored, inputs, refreshed, start, k.xor
                     )
                 add_section(work.counts, work.count_table, inputs, start, stop - start)
-                if k.unit:
+                if m.deviation_steps[tile]:
                     tabulate(work.deviation_table, stored, m.deviation[block, tile, start:stop], k.xor)
                     add_section(work.deviations, work.deviation_table, inputs, start, stop - start)
 
             q, adc, clipped = work.charges, m.adc[block, tile], out.clipped[block, tile]
             if k.error_free and not count:
-                quantising.round_off(work.sums, work.counts, lo, scale, k.top)
+                conversion.round_off(work.sums, work.counts, lo, scale, k.top)
             else:
-                _charge(work, k, drive, tile, m.gain[block, tile], m.offset[block, tile])
-                if k.read_sigma:
-                    _add_noise(q, drive.key_low[tile], drive.key_high[tile], m.line_keys[block], k.read_sigma)
+                _charge(work, k, m, drive, block, tile)
+                if k.noise:
+                    _add_noise(q, drive.key_low[tile], drive.key_high[tile], m.line_keys[block], k.noise)
                 if drive.reference.size:
                     _subtract(q, drive.reference[tile], m.array[block])
                 if k.law == Law.ROUND.value:
-                    quantising.round_off(work.sums, q, lo, scale, k.top)
+                    conversion.round_off(work.sums, q, lo, scale, k.top)
                 elif k.law == Law.THRESHOLDS.value:
-                    quantising.compare(work.sums, q, lo, scale, adc, k)
+                    conversion.compare(work.sums, q, lo, scale, adc, k)
                 elif k.law == Law.APPROXIMATE.value:
-                    quantising.approximate(work.sums, q, lo, scale, adc, k.top)
+                    conversion.approximate(work.sums, q, lo, scale, adc, k.top)
                 else:
-                    quantising.modulate(work.sums, q, lo, scale, adc, k, clipped)
+                    conversion.modulate(work.sums, q, lo, scale, adc, k, clipped)
                 if count and k.law != Law.MODULATE.value:
-                    quantising.count_clipped(clipped, q, lo, scale, k.top)
+                    conversion.count_clipped(clipped, q, lo, scale, k.top)
 
             if out.codes.size:
                 _move_codes(out.codes[block, tile], work.sums)
@@ -125,18 +120,19 @@ def run(
 
 
 @stage
-def _charge(work: Work, k: Constants, drive: Drive, tile: int, gain: np.ndarray, offset: np.ndarray) -> None:
-    phase, common, squeeze = drive.phase[tile], drive.common[tile], drive.squeeze[tile]
+def _charge(work: Work, k: Constants, m: Blocks, drive: Drive, block: int, tile: int) -> None:
+    step, gain, offset = m.deviation_steps[tile], m.gain[block, tile], m.offset[block, tile]
+    phase, cycle_charge, cycle_gain = drive.phase[tile], drive.charge[tile], drive.gain[tile]
     for cycle in range(len(work.charges)):
         counts = load(work.counts, cycle * LANES)
         q = counts.astype(np.float32)
-        if k.unit:
-            q += load(work.deviations, cycle * LANES).astype(np.float32) * k.unit
+        if step:
+            q += load(work.deviations, cycle * LANES).astype(np.float32) * step
         if k.decay:
             waiting = (counts - load(work.early, cycle * LANES)).astype(np.float32)
             q -= (counts.astype(np.float32) * phase[cycle] + waiting) * k.decay
         if k.analog:
-            q = (q + common[cycle]) * squeeze[cycle] * load(gain, 0) + load(offset, 0)
+            q = (q + cycle_charge[cycle]) * cycle_gain[cycle] * load(gain, 0) + load(offset, 0)
         store(work.charges, cycle * LANES, q)
 
 

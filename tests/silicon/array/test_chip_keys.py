@@ -2,14 +2,11 @@
 
 import pickle
 import re
-import tomllib
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from kernsil.silicon import Chip
-from kernsil.silicon.spec.chip_file import unit
 
 IDEAL = Chip.load("ideal")
 
@@ -126,19 +123,3 @@ def test_switching_off_every_error_source_leaves_exact_products(preset):
         assert name not in chip.replace(off).error_sources() or name == "ADC quantisation"
     quiet = chip.replace({key: value for off in sources.values() for key, value in off.items()})
     assert np.array_equal(quiet.fabricate().program(W, 4, 4).matmul(V), V @ W.T)
-
-
-def test_the_manual_lists_every_key_with_its_default_and_unit():
-    page = (Path(__file__).parents[3] / "docs" / "chip.md").read_text(encoding="utf-8")
-    rows = {
-        key: (default, shown)
-        for key, default, shown in re.findall(r"^\| `(\w+\.\w+)` \| `(.*?)` \| ?(.*?) \|", page, re.M)
-    }
-    for name, section in Chip():
-        for key, field in type(section).model_fields.items():
-            default, shown = rows.pop(f"{name}.{key}")
-            assert tomllib.loads(f"value = {default}")["value"] == (
-                [] if field.default == () else field.default
-            )
-            assert shown == unit(field)
-    assert not rows

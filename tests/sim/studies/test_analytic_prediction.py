@@ -55,7 +55,7 @@ def test_product_errors_have_the_moments_of_many_dies(settings):
     W, V = rng.integers(0, 8, (12, 110)), rng.integers(0, 8, (10, 110))
     arrays = [chip.fabricate(0, index).program(W, 3, 3, calibrate=V) for index in range(80)]
     errors = np.array([array.matmul(V) for array in arrays]) - V @ W.T
-    bias, variance, shared = ProductErrors(chip, arrays[0].operands, arrays[0].ranges, V)(V)
+    bias, variance, shared = ProductErrors(arrays[0].placement, arrays[0].ranges, V)(V)
     spread = np.sqrt(errors.var(axis=0, ddof=1).mean())
     assert np.sqrt(np.mean(variance + shared**2)) == pytest.approx(spread, rel=0.15)
     assert np.sqrt(np.mean((bias - errors.mean(axis=0)) ** 2)) < 0.2 * spread

@@ -1,28 +1,38 @@
-"""Integer matrices and vectors, as the unsigned values that the array stores and applies."""
+"""Where the bits of an integer matrix lie in a design's arrays, and how vectors are applied to them.
+
+Plane i of matrix row r lies on row line r · weight_bits + i. A tile is `array.columns` columns of all lines.
+"""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ...algorithms.checks import whole_number
 from ..numerics.draws import Kind, derive
+from ..spec.chip import Chip
 from ..spec.schedule import MAX_OPERAND_BITS, Schedule
 
-if TYPE_CHECKING:
-    from ..spec.chip import Chip
+
+@dataclass(frozen=True, eq=False)
+class AdcRanges:
+    """The charges of the lowest and highest code, each of shape (weight_bits, conversions)."""
+
+    lo: np.ndarray
+    hi: np.ndarray
 
 
-def modulation(chip: "Chip", width: int, input_bits: int) -> np.ndarray:
+def modulation(chip: Chip, width: int, input_bits: int) -> np.ndarray:
     """What stochastic modulation adds to each input: uniform, fixed by the design, and never overflowing."""
     choices = 2**input_bits * (2**chip.input.modulation_bits - 1) + 1
     return (derive(Kind.MODULATION, np.arange(width)) % choices).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
-class MappedOperands:
-    """A matrix as a design stores it, and the rule by which it applies vectors. No die is needed for this."""
+class Placement:
+    """A matrix as a design stores it, unsigned. Dies, costs and the analytic model all read this."""
 
+    chip: Chip
     weights: np.ndarray
     weight_bits: int
     input_bits: int
@@ -31,13 +41,46 @@ class MappedOperands:
     schedule: Schedule
 
     @classmethod
-    def of(cls, chip: "Chip", W: Any, weight_bits: int, input_bits: int, signed: bool = False) -> Self:
+    def of(cls, chip: Chip, W: Any, weight_bits: int, input_bits: int, signed: bool = False) -> Self:
         weight_bits = whole_number("weight_bits", weight_bits, 1, MAX_OPERAND_BITS)
         schedule, weights = chip.schedule(input_bits), _unsigned("W", W, "weight_bits", weight_bits, signed)
         if not weights.size:
             raise ValueError(f"W is empty: it has shape {weights.shape}")
         added = modulation(chip, weights.shape[1], int(input_bits))
-        return cls(weights, weight_bits, int(input_bits), bool(signed), added, schedule)
+        return cls(chip, weights, weight_bits, int(input_bits), bool(signed), added, schedule)
+
+    width = property(lambda self: self.weights.shape[1])
+    lines = property(lambda self: len(self.weights) * self.weight_bits)
+    rows = property(lambda self: self.chip.array.rows, doc="The row lines of one physical array.")
+    columns = property(lambda self: self.chip.array.columns)
+    xor = property(lambda self: self.chip.array.cell == "xor")
+    reference_row = property(lambda self: self.chip.array.reference_row)
+    top = property(lambda self: 2**self.chip.adc.bits - 1, doc="The highest code.")
+    tiles = property(lambda self: -(-self.width // self.columns))
+    stack = property(lambda self: -(-self.lines // self.rows), doc="How many arrays one tile's lines take.")
+
+    @property
+    def code_shape(self) -> tuple[int, int, int, int]:
+        """The shape of one vector's ADC codes."""
+        return len(self.weights), self.tiles, self.weight_bits, self.schedule.conversions
+
+    def columns_of(self, tile: int) -> slice:
+        return slice(tile * self.columns, min((tile + 1) * self.columns, self.width))
+
+    def line_numbers(self, tile: int) -> np.ndarray:
+        """The numbers of a tile's lines, counted through all the arrays of a die."""
+        return tile * self.stack * self.rows + np.arange(self.lines)
+
+    def stored(self, tile: int) -> np.ndarray:
+        """The bits that are written to a tile: (columns, lines) in uint8."""
+        weights = np.ascontiguousarray(self.weights[:, self.columns_of(tile)].T)
+        planes = [(weights >> plane & 1).astype(np.uint8) for plane in range(self.weight_bits)]
+        return np.stack(planes, axis=-1).reshape(len(weights), self.lines)
+
+    def driven(self, applied: np.ndarray) -> np.ndarray:
+        """Which inputs are active: (vectors, planes, width). One cell of each XOR pair always is."""
+        planes = self.schedule.slice(applied)
+        return np.ones_like(planes) if self.xor else planes
 
     @property
     def weight_offset(self) -> int:

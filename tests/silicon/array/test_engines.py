@@ -1,4 +1,4 @@
-"""The tuned kernel against its NumPy specification, code for code, and both against exact products."""
+"""Each fast engine against the NumPy specification, code for code, and against exact products."""
 
 import itertools
 import os
@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernsil.silicon import Chip
-from kernsil.silicon.engines import reference as plain
 
 IDEAL = Chip.load("ideal")
 ERRORS = {
@@ -59,46 +58,48 @@ def operands(rows, width, weight_bits, input_bits, signed, vectors=9, seed=0):
     return W - signed * 2 ** (weight_bits - 1), V - signed * 2 ** (input_bits - 1)
 
 
-def assert_equals_plain(chip, signed=True):
+def assert_equals_reference(chip, engine, signed=True):
     W, V = operands(51, 333, 3, 3, signed)
-    array = chip.fabricate(3, 1).program(W, 3, 3, signed, calibrate=V[1:4])
-    codes, clipped = plain.convert(array.circuit, array.applied(V), 1234, 2)
-    run = array.run(V, 1234, 2)
+    die = chip.fabricate(3, 1)
+    array, reference = (die.program(W, 3, 3, signed, V[1:4], engine=name) for name in (engine, "reference"))
+    run, expected, codes = array.run(V, 1234, 2), reference.run(V, 1234, 2), reference.codes(V, 1234, 2)
     assert np.array_equal(array.codes(V, 1234, 2), codes)
-    assert np.array_equal(run.products, array.recombination(codes, array.applied(V)))
+    assert np.array_equal(run.products, expected.products)
     assert np.array_equal(run.products, array.matmul(V, 1234, 2))
-    assert (run.clipped, run.conversions) == (clipped, codes.size)
+    assert (run.clipped, run.conversions) == (expected.clipped, codes.size)
     assert len(np.unique(codes)) > 10
     return run
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("adc_range", ["calibrated", (4.5, 70)])
-def test_every_design_with_every_error(design, adc_range):
+def test_every_design_with_every_error(design, adc_range, engine):
     errors = ERRORS | ADC_ERRORS[design["adc.type"]]
-    run = assert_equals_plain(IDEAL.replace(SMALL | design | errors | {"adc.range": adc_range}))
+    run = assert_equals_reference(IDEAL.replace(SMALL | design | errors | {"adc.range": adc_range}), engine)
     assert run.clipped > 0 or adc_range == "calibrated"
 
 
 @pytest.mark.parametrize("cell", ["and", "xor"])
 @pytest.mark.parametrize("key", ERRORS)
-def test_each_error_alone(key, cell):
-    assert_equals_plain(IDEAL.replace(SMALL | {"array.cell": cell, key: ERRORS[key]}), signed=False)
+def test_each_error_alone(key, cell, engine):
+    assert_equals_reference(
+        IDEAL.replace(SMALL | {"array.cell": cell, key: ERRORS[key]}), engine, signed=False
+    )
 
 
 @pytest.mark.parametrize("sigma", [0.05, 0.25, 2, 40])
-def test_flash_thresholds_however_far_they_stray(sigma):
+def test_flash_thresholds_however_far_they_stray(sigma, engine):
     flash = {"adc.type": "flash", "adc.comparator_sigma": sigma, "noise.read_sigma": 1, "adc.range": (10, 50)}
-    assert_equals_plain(IDEAL.replace(SMALL | flash))
+    assert_equals_reference(IDEAL.replace(SMALL | flash), engine)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("adc_range", ["full", "calibrated"])
 @pytest.mark.parametrize("signed", [False, True])
-def test_every_design_is_exact_without_errors(design, adc_range, signed):
+def test_every_design_is_exact_without_errors(design, adc_range, signed, engine):
     W, V = operands(20, 250, 4, 3, signed)
     chip = IDEAL.replace(design | {"array.columns": 100, "adc.bits": 10, "adc.range": adc_range})
-    run = chip.fabricate().program(W, 4, 3, signed, calibrate=V).run(V)
+    run = chip.fabricate().program(W, 4, 3, signed, calibrate=V, engine=engine).run(V)
     assert np.array_equal(run.products, V @ W.T)
     assert run.clipped == 0
 
@@ -112,11 +113,27 @@ def test_every_design_is_exact_without_errors(design, adc_range, signed):
     st.booleans(),
     st.integers(1, 9),
 )
-def test_ideal_is_the_integer_product(rows, width, weight_bits, input_bits, signed, vectors):
+def test_ideal_is_the_integer_product(engine, rows, width, weight_bits, input_bits, signed, vectors):
     W, V = operands(rows, width, weight_bits, input_bits, signed, vectors, seed=width)
-    products = IDEAL.fabricate().program(W, weight_bits, input_bits, signed).matmul(V)
+    products = IDEAL.fabricate().program(W, weight_bits, input_bits, signed, engine=engine).matmul(V)
     assert products.dtype == np.int64
     assert np.array_equal(products, V @ W.T)
+
+
+@pytest.mark.parametrize("design", DESIGNS[::3])
+@pytest.mark.parametrize("vectors", [0, 300])
+def test_many_vectors_in_small_batches(design, vectors, engine, monkeypatch):
+    monkeypatch.setattr(f"kernsil.silicon.engines.{engine}.engine._BATCH_BYTES", 2**20)
+    die = IDEAL.replace(SMALL | design | ERRORS | ADC_ERRORS[design["adc.type"]]).fabricate()
+    W, V = operands(37, 310, 2, 3, False, 300)
+    got, expected = (die.program(W, 2, 3, engine=name).run(V[:vectors], 7) for name in (engine, "reference"))
+    assert np.array_equal(got.products, expected.products)
+    assert got.clipped == expected.clipped
+
+
+def test_an_unknown_engine_is_refused():
+    with pytest.raises(ValueError, match="one of cpu, cuda, reference, not 'gpu'"):
+        IDEAL.fabricate().program([[1]], 1, 1, engine="gpu")
 
 
 def test_a_cpu_without_vector_extensions_gives_the_same_bits(tmp_path):

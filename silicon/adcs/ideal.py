@@ -1,0 +1,14 @@
+"""An ADC that rounds."""
+
+import numpy as np
+
+from .adc import Adc, Events, Schedule
+
+
+class Ideal(Adc, name="ideal"):
+    def moments(self, code: np.ndarray, schedule: Schedule) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def events(self, schedule: Schedule) -> Events:
+        """It is priced as a SAR converter."""
+        return Events(self.chip.adc.bits, self.chip.adc.bits, self.levels, 1, self.levels)

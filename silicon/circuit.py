@@ -1,0 +1,155 @@
+"""A matrix on one die, as the closed set of arrays that its effects come to. Engines see nothing else."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .adcs.adc import adc_of
+from .adcs.converters import Converters
+from .effects.effect import Effect, effects_of
+from .effects.places import Cells, Cycles, Lines, finite
+from .mapping.placement import AdcRanges, Placement
+from .numerics.draws import Kind, derive, halves, normals
+
+
+class Tile(NamedTuple):
+    """A tile's static state. Each array's last axis is the row line."""
+
+    stored: np.ndarray
+    """Each cell's bit: (columns, lines) in uint8."""
+    deviation: np.ndarray
+    """What each cell gives beyond one charge, in int16 steps of `deviation_step`. Empty if that is zero."""
+    deviation_step: float
+    gain: np.ndarray
+    offset: np.ndarray
+    adcs: Converters
+
+
+class Drive(NamedTuple):
+    """What the lines of a tile share in a cycle. Each array has shape (tiles, vectors, array cycles)."""
+
+    key_low: np.ndarray
+    key_high: np.ndarray
+    phase: np.ndarray
+    """How far through its period the refresh is, less one half."""
+    refreshed: np.ndarray
+    """How many columns the refresh has reached in this period."""
+    charge: np.ndarray
+    gain: np.ndarray
+    reference: np.ndarray
+    """The reference row's charge, with one more axis for the arrays down a tile; empty without one."""
+
+    @property
+    def is_neutral(self) -> bool:
+        """Whether `charge` and `gain` change nothing."""
+        return not self.charge.any() and bool((self.gain == 1).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    """A `placement` in the arrays of the die that `key` names."""
+
+    placement: Placement
+    key: np.ndarray
+    ranges: AdcRanges
+
+    @property
+    def noise(self) -> float:
+        """The σ of a line's noise in one cycle."""
+        return self._probe.noise
+
+    @property
+    def decay(self) -> float:
+        """What a conducting cell loses in a refresh period."""
+        return float(self._probe.decay)
+
+    @property
+    def ages(self) -> bool:
+        """Whether the time since refresh matters."""
+        return bool(self._probe.timed or self.decay)
+
+    def adc_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        """The range's low end and 1 / step in float32, for each conversion and line.
+
+        The reciprocal is rounded up, so that a charge half way between two codes always takes the upper one.
+        """
+        lo, exact = self.ranges.lo.T, self.placement.top / (self.ranges.hi - self.ranges.lo).T
+        scale, rows = exact.astype(np.float32), len(self.placement.weights)
+        scale = np.where(scale < exact, np.nextafter(scale, np.float32(np.inf)), scale)
+        return np.tile(lo.astype(np.float32), rows), np.tile(scale, rows)
+
+    def tile(self, tile: int) -> Tile:
+        placement, key = self.placement, derive(self.key, tile)
+        stored, lines = placement.stored(tile), np.arange(placement.lines)
+        x, y = np.arange(len(stored))[:, None] / placement.columns, lines % placement.rows / placement.rows
+        cells = Cells(stored, x, y, key)
+        for effect in self._effects:
+            effect.on_cells(cells)
+        # Engines take each cell's age as the middle column's. A later column is always that much younger.
+        cells.add(self.decay * (x - 0.5))
+        cells.stored = np.broadcast_to(cells.stored != 0, stored.shape).view(np.uint8)
+        gain, offset = self._lines(key, y, placement.line_numbers(tile))
+        return Tile(cells.stored, *cells.deviation(placement.xor), gain, offset, self.adcs(tile))
+
+    def adcs(self, tile: int) -> Converters:
+        adc, numbers = adc_of(self.placement.chip), self.placement.line_numbers(tile)
+        return adc.fabricate(derive(self.key, tile), numbers, self.placement.schedule)
+
+    def drive(self, applied: np.ndarray, first: int, stream: int) -> Drive:
+        """The conditions under vectors (n, width), of which the first has the number `first`."""
+        if self.ages and (first + len(applied)) * self.placement.schedule.cycles > 2**53:
+            raise ValueError(f"first = {first} is too far along the stream to time its refresh: 2^53 cycles")
+        cycles = self._cycles(applied, first, stream)
+        if (cycles.noise, cycles.decay) != (self.noise, self.decay):
+            raise ValueError("an effect's noise and decay must be the same in every batch")
+        keys, shape = cycles.keys, cycles.keys.shape
+        charge, gain = _lowered("a cycle's charge or gain", shape, cycles.charge, cycles.gain)
+        reference = np.zeros((*shape, 0), np.float32)
+        if self.placement.reference_row:
+            row_gain, row_offset = self._reference_rows
+            reference = (charge * gain)[..., None] * row_gain + row_offset
+            if self.noise:
+                reference += self.noise * normals(derive(keys, Kind.REFERENCE), self.placement.stack)
+        phase, refreshed = (np.tile(value, (len(keys), 1, 1)) for value in cycles.refresh())
+        return Drive(*halves(keys), (phase - 0.5).astype(np.float32), refreshed, charge, gain, reference)
+
+    @cached_property
+    def _effects(self) -> list[Effect]:
+        return effects_of(self.placement.chip)
+
+    @cached_property
+    def _probe(self) -> Cycles:
+        cycles = self._cycles(np.zeros((1, self.placement.width), np.uint8), 0, 0)
+        finite("the noise or the decay", np.array([cycles.noise, cycles.decay]))
+        return cycles
+
+    @cached_property
+    def _reference_rows(self) -> np.ndarray:
+        """Their gains and offsets: (2, tiles, 1, 1, stack)."""
+        keys = (derive(self.key, tile, Kind.REFERENCE) for tile in range(self.placement.tiles))
+        return np.stack([self._lines(key, np.ones(self.placement.stack), None) for key in keys], 1)[
+            :, :, None, None
+        ]
+
+    def _cycles(self, applied: np.ndarray, first: int, stream: int) -> Cycles:
+        cycles = Cycles(self.placement, applied, first, self.key, stream)
+        for effect in self._effects:
+            effect.on_cycles(cycles)
+        return cycles
+
+    def _lines(
+        self, key: np.ndarray, y: np.ndarray, numbers: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        lines = Lines(np.ones(len(y), np.float32), np.zeros(len(y), np.float32), y, numbers, key)
+        for effect in self._effects:
+            effect.on_lines(lines)
+        return _lowered("a line's gain or offset", y.shape, lines.gain, lines.offset)
+
+
+def _lowered(what: str, shape: tuple[int, ...], *values: Any) -> Any:
+    """What effects left, as float32 arrays of this shape."""
+    return tuple(
+        finite(what, np.broadcast_to(value, shape).astype(np.float32, order="C")) for value in values
+    )

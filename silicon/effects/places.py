@@ -1,0 +1,178 @@
+"""Where effects act: on cells, on lines and in cycles. Engines see only the arrays that come of it.
+
+    cells = Σ_conducting (1 + cell error − decay · age)
+    q     = (cells + cycle's charge) · cycle's gain · line's gain + line's offset + noise
+
+Each class has slots, so that a misspelt attribute is an error and not an effect that is lost.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numba import njit
+
+from ..mapping.placement import Placement
+from ..numerics.draws import Kind, derive, normals, number_of
+
+
+@dataclass(eq=False, slots=True)
+class Cells:
+    """The cells of one tile. Arrays have shape (columns, lines), or broadcast to it.
+
+    Attributes:
+        stored: Each cell's bit, in uint8, which an effect may change.
+        x: Its place along the row line, from 0 to 1 across the physical array.
+        y: Its line's place, from 0 to 1 down the physical array.
+    """
+
+    stored: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    _key: np.ndarray
+    _spreads: list[tuple[float, int]] = field(default_factory=list)
+    _errors: list[np.ndarray] = field(default_factory=list)
+
+    def normal(self, name: str | int) -> np.ndarray:
+        """A standard normal number for each cell, fixed for the die. Each `name` gives other numbers."""
+        return normals(derive(self._key, number_of(name), np.arange(len(self.x))), self.y.size)
+
+    def add(self, errors: np.ndarray | float) -> None:
+        """Each cell gives `errors` more charge when it conducts. Both cells of an XOR pair do."""
+        self._errors.append(finite("a cell's error", errors))
+
+    def spread(self, sigma: float, name: str | int) -> None:
+        """Each cell's charge has an independent Gaussian error `sigma`, drawn under `name`."""
+        if finite("a cell's spread", sigma):
+            self._spreads.append((abs(sigma), number_of(name)))
+
+    def deviation(self, xor: bool) -> tuple[np.ndarray, float]:
+        """The errors in int16, and their step: too fine to show, yet 64 cells add up within int16."""
+        sizes = [sigma for sigma, _ in self._spreads] + [float(np.abs(e).max()) for e in self._errors]
+        if not (step := sum(sizes) / 250):
+            return np.empty((0, self.y.size), np.int16), 0.0
+        total = np.zeros(self.stored.shape, np.float32)
+        for sigma, name in self._spreads:  # of a pair, only the cell that holds the one ever gives charge
+            z = np.where(self.stored, self.normal(name), self.normal(name + 1)) if xor else self.normal(name)
+            total += np.multiply(z, float(sigma / step), out=z)
+        for errors in self._errors:
+            total += (errors / step).astype(np.float32)
+        return np.rint(total, out=total).astype(np.int16), step
+
+
+@dataclass(eq=False, slots=True)
+class Lines:
+    """The row lines of one tile, or its reference rows. Arrays have an entry for each line.
+
+    Attributes:
+        gain: 1 at first. Multiply it.
+        offset: 0 at first, in cells. Add to it.
+        y: The line's place, from 0 to 1 down the physical array. A reference row is at 1.
+        numbers: The line's number on the die, counted through all arrays. Reference rows have None.
+    """
+
+    gain: np.ndarray
+    offset: np.ndarray
+    y: np.ndarray
+    numbers: np.ndarray | None
+    _key: np.ndarray
+
+    def normal(self, name: str | int) -> np.ndarray:
+        """A standard normal number for each line, fixed for the die. Each `name` gives other numbers."""
+        return normals(derive(self._key, number_of(name)), len(self.y))[0]
+
+
+class Cycles:
+    """The cycles of a batch. Arrays have shape (tiles, vectors, cycles), and hold for all lines of a tile.
+
+    Attributes:
+        charge: 0 at first, in cells. Add to it. It reaches the reference row too.
+        gain: 1 at first. Multiply it.
+        decay: 0 at first. Add the charge that a conducting cell loses in a whole refresh period.
+    """
+
+    __slots__ = (
+        "_applied",
+        "_counts",
+        "_first",
+        "_placement",
+        "charge",
+        "decay",
+        "gain",
+        "keys",
+        "noise",
+        "timed",
+    )
+
+    def __init__(
+        self, placement: Placement, applied: np.ndarray, first: int, key: np.ndarray, stream: int
+    ) -> None:
+        self._placement, self._applied, self._first, self._counts = placement, applied, first, None
+        tiles, cycles = np.arange(placement.tiles)[:, None, None], np.arange(placement.schedule.array_cycles)
+        self.keys = derive(key, tiles, Kind.READ, stream, self._vectors(), cycles)
+        self.charge, self.gain = np.zeros(self.keys.shape), np.ones(self.keys.shape)
+        self.noise, self.decay, self.timed = 0.0, 0.0, False
+
+    def add_noise(self, sigma: float) -> None:
+        """Each line has Gaussian noise of `sigma` cells, independent from line to line and cycle to cycle."""
+        self.noise = math.hypot(self.noise, sigma)
+
+    def normal(self, name: str | int) -> np.ndarray:
+        """A standard normal number for each cycle, shared by the lines. Each `name` gives other numbers."""
+        return normals(derive(self.keys, number_of(name)), 1)[..., 0]
+
+    @property
+    def active(self) -> np.ndarray:
+        """How many cells of a line have an active input."""
+        return self._counted()[0]
+
+    @property
+    def ages(self) -> np.ndarray:
+        """The sum of those cells' times since their refresh, in refresh periods."""
+        self.timed = True
+        return self._counted()[1]
+
+    def refresh(self) -> tuple[np.ndarray, np.ndarray]:
+        """The refresh's phase in its period, and how many columns it has reached: (vectors, cycles)."""
+        chip, schedule = self._placement.chip, self._placement.schedule
+        period = chip.retention.refresh_us * chip.array.clock_mhz
+        phase = (self._vectors() * float(schedule.cycles) + schedule.clock_of_cycle) % period / period
+        return phase, (phase * chip.array.columns).astype(np.int32) + 1
+
+    def _vectors(self) -> np.ndarray:
+        return np.arange(len(self._applied), dtype=np.uint64)[:, None] + np.uint64(self._first)
+
+    def _counted(self) -> np.ndarray:
+        if self._counts is None:
+            placement, self._counts = self._placement, np.empty((2, *self.keys.shape))
+            driven, order = placement.driven(self._applied), placement.schedule.plane_of_cycle
+            _add_up_ages(driven, order, *self.refresh(), placement.columns, self._counts)
+        return self._counts
+
+
+def finite(what: str, values: np.ndarray | float) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise ValueError(f"an effect made {what} infinite or NaN")
+    return np.asarray(values)
+
+
+@njit(cache=True, nogil=True)
+def _add_up_ages(
+    planes: np.ndarray,
+    plane_of_cycle: np.ndarray,
+    phase: np.ndarray,
+    refreshed: np.ndarray,
+    columns: int,
+    out: np.ndarray,
+) -> None:
+    """Count active cells, and sum their ages in periods: phase − c / columns, plus 1 if not yet reached."""
+    for tile, vector, cycle in np.ndindex(out[0].shape):
+        inputs = planes[vector, plane_of_cycle[cycle], tile * columns : (tile + 1) * columns]
+        reached = refreshed[vector, cycle]
+        count = places = waiting = np.int32(0)
+        for c in range(len(inputs)):
+            count = np.int32(count + inputs[c])
+            places = np.int32(places + inputs[c] * np.int32(c))
+            waiting = np.int32(waiting + (inputs[c] & (np.int32(c) >= reached)))
+        out[0, tile, vector, cycle] = count
+        out[1, tile, vector, cycle] = count * phase[vector, cycle] - places / columns + waiting

@@ -1,0 +1,112 @@
+"""Parts that plug into a chip, effects and ADCs, and the keys that they bring with them."""
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar
+
+import cloudpickle
+from pydantic import Field, TypeAdapter
+
+from .keys import FIXED_KEYS, OPEN_SECTIONS
+from .section import STRICT
+
+Conditions = Iterator[tuple[str, bool, str]]
+
+PARTS: "dict[str, type[Part]]" = {}
+"""Every effect and ADC by its name, in the order of definition, which is the order in which effects act."""
+
+
+class NotCovered(ValueError):
+    """The analytic error model has nothing to say about this design."""
+
+    @classmethod
+    def of(cls, what: str) -> "NotCovered":
+        return cls(f"the analytic error model does not cover {what}: use simulate, or refit")
+
+
+class Key:
+    """A chip key that an effect or an ADC owns. Read on the part, it gives the chip's value.
+
+    Args:
+        name: "section.name", in one of the sections mismatch, line, retention, noise, adc and measured.
+        default: The value of a chip that leaves the key out.
+        unit: Its unit in chip files and on plots.
+        meaning: Its comment in chip files.
+        kind: Its type, if that is not the default's. Write 0.0 for a real number, and 0 for a whole one.
+        **limits: The range that it must be in: any of `ge`, `gt`, `le` and `lt`.
+    """
+
+    def __init__(
+        self, name: str, default: Any, unit: str = "", meaning: str = "", *, kind: Any = None, **limits: Any
+    ) -> None:
+        self.name, self.default, self.unit, self.meaning = name, default, unit, meaning
+        if unknown := set(limits) - {"ge", "gt", "le", "lt"}:
+            raise ValueError(f"the limits of a key are ge, gt, le and lt, not {min(unknown)}")
+        self.validator = TypeAdapter(Annotated[kind or type(default), Field(**limits)], config=STRICT)
+
+    def __get__(self, part: "Part | None", owner: type) -> Any:
+        return self if part is None else part.chip[self.name]
+
+
+class Part:
+    """What effects and ADCs share. A part has no state of its own: it is a view of one chip's keys."""
+
+    name: ClassVar[str]
+    keys: ClassVar[dict[str, Key]]
+    is_adc: ClassVar[bool] = False
+
+    def __init__(self, chip: Any) -> None:
+        self.chip = chip
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        """A class with a name is registered. It replaces the user's earlier one, as in a notebook."""
+        members = (value for base in reversed(cls.__mro__) for value in vars(base).values())
+        cls.keys = {value.name: value for value in members if isinstance(value, Key)}
+        if name is None:
+            return
+        if name in PARTS and PARTS[name].is_built_in():
+            raise ValueError(f"{name!r} is the name of one of kernsil's own parts: choose another")
+        cls.name = name
+        taken = {k: key for part in PARTS.values() if part.name != name for k, key in part.keys.items()}
+        for text, key in cls.keys.items():
+            if not re.fullmatch(rf"({'|'.join(OPEN_SECTIONS)})\.[a-z]\w*", text, re.ASCII):
+                raise ValueError(f'a key is "section.name", in {", ".join(OPEN_SECTIONS)}, not {text!r}')
+            if text in FIXED_KEYS or taken.get(text, key) is not key:
+                raise ValueError(f"{name!r} cannot have the key {text}, which is taken")
+        cls.check_definition()
+        PARTS[name] = cls
+
+    @classmethod
+    def check_definition(cls) -> None:
+        """Refuse a class that a simulation would pass over in silence."""
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith(f"{__name__.partition('.')[0]}.silicon.")
+
+    def switches(self) -> dict[str, Any]:
+        """The changes that switch the part's errors off: the default of each key that the chip sets."""
+        return {name: key.default for name, key in self.keys.items() if self.chip[name] != key.default}
+
+    def conditions(self) -> Conditions:
+        """Yield (key, whether it can apply on this chip, what it needs) for keys that depend on others."""
+        yield from ()
+
+
+class OwnParts(tuple[type[Part], ...]):
+    """The users' classes that a chip refers to. They travel with it, so other processes need no file."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        modules = {sys.modules[part.__module__] for part in self if part.__module__ in sys.modules}
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return _unpickled, (cloudpickle.dumps(tuple(self)),)
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+def _unpickled(classes: bytes) -> OwnParts:
+    return OwnParts(cloudpickle.loads(classes))
