@@ -13,6 +13,7 @@ from ..spec.schedule import Schedule
 from .converters import Converters, Law, follows
 
 Draws = Callable[[int], np.ndarray]
+Displacement = tuple[Any, Any, Any]
 
 _Thresholds = tuple[tuple[Annotated[float, Field(ge=-1e6, le=1e6)], ...], ...]
 
@@ -81,10 +82,11 @@ class Adc(Part):
         codes = sum(x >= level for level in drawn) if len(drawn) else np.floor(rest).clip(0, self.levels - 1)
         return np.asarray(codes, np.int64), (rest < 0) | (rest >= self.levels)
 
-    def moments(self, code: np.ndarray, schedule: Schedule) -> tuple[Any, Any]:
-        """The mean and variance over dies of how far the thresholds near each `code` lie too high, in LSB.
+    def moments(self, code: np.ndarray, scatter: np.ndarray, schedule: Schedule) -> Displacement:
+        """How far the thresholds near each `code` lie too high, over all dies, in LSB.
 
-        Without this, the analytic model refuses.
+        Give the mean; the variance that a line keeps while its code varies by `scatter` (one σ) from plane
+        to plane; and the rest of the variance. Without this, the analytic model refuses.
         """
         raise NotCovered.of(f'adc.type = "{self.name}", which has no moments')
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..spec.parts import Conditions, Key
-from .adc import Adc, Draws, Events, Schedule
+from .adc import Adc, Displacement, Draws, Events, Schedule
 from .converters import Law, follows
 
 
@@ -59,9 +59,10 @@ class DeltaSigma(Adc, name="delta_sigma"):
         integrate(empty, [residue * gain] * schedule.resample)
         return np.stack(stream, axis=-1), (residue < 0) | (residue >= scale)
 
-    def moments(self, code: np.ndarray, schedule: Schedule) -> tuple[float, float]:
-        """The integrator is half full on average, and the residue uniform."""
-        return self.leak * self.levels / 2, (self.sigma * schedule.resample) ** 2 / 3
+    def moments(self, code: np.ndarray, scatter: np.ndarray, schedule: Schedule) -> Displacement:
+        """The integrator is half full on average. The residue is uniform, and a line keeps its mean's error."""
+        residue = (self.sigma * schedule.resample) ** 2
+        return self.leak * self.levels / 2, residue / 4, residue / 12
 
     def events(self, schedule: Schedule) -> Events:
         """It runs on the array's clock. Its capacitors sample, feed back, integrate and hold the residue."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..spec.parts import Conditions, Key
-from .adc import Adc, Draws, Events, Schedule
+from .adc import Adc, Displacement, Draws, Events, Schedule
 
 MAX_BITS = 10
 
@@ -19,8 +19,9 @@ class Flash(Adc, name="flash"):
         nominal = np.arange(self.levels - 1)[:, None] + 0.5
         return nominal + self.sigma * normal(len(nominal)) if self.sigma else None
 
-    def moments(self, code: np.ndarray, schedule: Schedule) -> tuple[float, float]:
-        return 0.0, self.sigma**2
+    def moments(self, code: np.ndarray, scatter: np.ndarray, schedule: Schedule) -> Displacement:
+        """Comparators that overtake one another err less. Their count has a variance of σ / √π in all."""
+        return 0.0, 0.0, self.sigma**2 if self.sigma < 0.3 else self.sigma / np.sqrt(np.pi) - 1 / 12
 
     def events(self, schedule: Schedule) -> Events:
         return Events(1, self.levels - 1, self.levels, self.levels - 1, self.levels)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .adc import Adc, Events, Schedule
+from .adc import Adc, Displacement, Events, Schedule
 
 
 class Ideal(Adc, name="ideal"):
-    def moments(self, code: np.ndarray, schedule: Schedule) -> tuple[float, float]:
-        return 0.0, 0.0
+    def moments(self, code: np.ndarray, scatter: np.ndarray, schedule: Schedule) -> Displacement:
+        return 0.0, 0.0, 0.0
 
     def events(self, schedule: Schedule) -> Events:
         """It is priced as a SAR converter."""

@@ -1,9 +1,10 @@
 """A successive-approximation ADC, which tries binary-weighted capacitors in turn."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..spec.parts import Key
-from .adc import Adc, Draws, Events, Schedule
+from .adc import Adc, Displacement, Draws, Events, Schedule
 from .converters import Law, follows
 
 
@@ -24,8 +25,15 @@ class Sar(Adc, name="sar"):
             codes, rest = 2 * codes + keep, rest - weight * keep
         return codes, clipped
 
-    def moments(self, code: np.ndarray, schedule: Schedule) -> tuple[float, np.ndarray]:
-        return 0.0, self.sigma**2 * code * (1 - code / self.levels)
+    def moments(self, code: np.ndarray, scatter: np.ndarray, schedule: Schedule) -> Displacement:
+        """Codes share the errors of the capacitors that both switch on, less those of the full scale."""
+        if not self.sigma:
+            return 0.0, 0.0, 0.0
+        near = np.rint(code + scatter * ndtri((np.arange(32) + 0.5) / 32)[:, None]).clip(0, self.levels - 1)
+        shared = sum(2**bit * np.mean(near // 2**bit % 2, axis=0) ** 2 for bit in range(self.chip.adc.bits))
+        whole = code * (1 - code / self.levels)
+        kept = np.clip(shared - near.mean(axis=0) ** 2 / self.levels, 0, whole)
+        return 0.0, self.sigma**2 * kept, self.sigma**2 * (whole - kept)
 
     def events(self, schedule: Schedule) -> Events:
         return Events(self.chip.adc.bits, self.chip.adc.bits, self.levels, 1, self.levels)

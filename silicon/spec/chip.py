@@ -50,7 +50,7 @@ class Chip(Sections):
 
     def to_toml(self) -> str:
         """Every key with its unit, its meaning, and whether its value is published, fitted or assumed."""
-        return chip_file.toml_text(self, known_keys(self._own))
+        return chip_file.toml_text(self, _keys_with(tuple(map(type, parts_of(self).values()))))
 
     @property
     def name(self) -> str:

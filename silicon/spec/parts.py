@@ -9,7 +9,7 @@ import cloudpickle
 from pydantic import Field, TypeAdapter
 
 from .keys import FIXED_KEYS, OPEN_SECTIONS
-from .section import STRICT
+from .section import STRICT, Section
 
 Conditions = Iterator[tuple[str, bool, str]]
 
@@ -64,6 +64,8 @@ class Part:
         members = (value for base in reversed(cls.__mro__) for value in vars(base).values())
         cls.keys = {value.name: value for value in members if isinstance(value, Key)}
         if name is None:
+            if any(isinstance(value, Key) for value in vars(cls).values()) and Part not in cls.__bases__:
+                raise ValueError(f'a part needs a name: class {cls.__name__}(..., name="...")')
             return
         if name in PARTS and PARTS[name].is_built_in():
             raise ValueError(f"{name!r} is the name of one of kernsil's own parts: choose another")
@@ -72,7 +74,7 @@ class Part:
         for text, key in cls.keys.items():
             if not re.fullmatch(rf"({'|'.join(OPEN_SECTIONS)})\.[a-z]\w*", text, re.ASCII):
                 raise ValueError(f'a key is "section.name", in {", ".join(OPEN_SECTIONS)}, not {text!r}')
-            if text in FIXED_KEYS or taken.get(text, key) is not key:
+            if text in FIXED_KEYS or hasattr(Section, text.split(".")[1]) or taken.get(text, key) is not key:
                 raise ValueError(f"{name!r} cannot have the key {text}, which is taken")
         cls.check_definition()
         PARTS[name] = cls

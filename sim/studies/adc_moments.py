@@ -36,11 +36,13 @@ def adc_table(
     static = line.offset_variance + line.gain_variance * (charges + common) ** 2 + cells_static
     noise = line.noise_variance / schedule.integrate
     shared = (line.offset_variance + line.gain_variance * common**2 + noise) * placement.reference_row
-    fresh = noise + cells_fresh
 
-    # An ADC's own errors displace its thresholds, much as an error of the charge would.
-    raised, thresholds = adc_of(placement.chip).moments(np.clip(x, 0, top), schedule)
-    total = static + shared + fresh + thresholds * step**2
+    # An ADC's own errors displace its thresholds, much as an error of the charge would. From plane to plane,
+    # a line's count scatters as if each of its ones were driven half the time.
+    scatter = np.sqrt(np.abs(charges) / 2) / step
+    raised, kept, varying = adc_of(placement.chip).moments(np.clip(x, 0, top), scatter, schedule)
+    static += kept * step**2
+    total = static + shared + noise + cells_fresh + varying * step**2
     mean, variance, slope = code_moments(x - raised, np.sqrt(total) / step, top).T
     rest = np.maximum(variance * step**2 - slope**2 * (static + shared), 0)
     return np.stack([lo + mean * step - charges, slope * np.sqrt(static), rest, slope], axis=1)

@@ -65,6 +65,7 @@ def predict_accuracy(
 ) -> Prediction:
     """Predict the mean over dies of what `simulate` measures: accuracy, or R² for a model that gives values.
 
+    The arguments `fixed`, X, y, `chip` and `calibrate` are as there.
     Means and variances go from the row lines to the scores, which are taken as Gaussian. That is done for
     `rows` rows of X, which include those nearest to a decision boundary.
     Each other row takes the errors of those whose scores are most like its own.

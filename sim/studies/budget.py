@@ -65,6 +65,7 @@ def error_budget(
 ) -> ErrorBudget:
     """Run X on the same dies with each error source alone, and with all but that one.
 
+    The arguments `fixed`, X, `chip`, `calibrate`, `dies`, `seed` and `engine` are as for `simulate`.
     The ADC's range stays what it is for the whole design. An analog error is read alone through a transparent
     ADC. ADC mismatch needs the real one, so it is measured against that ADC's perfect version.
     """

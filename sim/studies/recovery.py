@@ -19,9 +19,9 @@ _MAX_VALUES = 2**25
 
 
 def refit(deployment: Deployment, X: Any) -> Deployment:
-    """The same die, with coefficients that give the float scores from its kernel values on training rows X.
+    """A `deployment` on the same die, with coefficients that give the float scores from its kernel values.
 
-    Those values are read as a tester would read them, under noise that inference never meets again.
+    Those are read on raw training inputs X (n, features), under noise that inference never meets again.
     """
     X = _training_rows(deployment.fixed, X)
     values = np.empty((len(X), deployment.fixed.n_support), np.int64)

@@ -125,6 +125,8 @@ def search(
     choice is confirmed on lot `seed` + 1 and on `test`, without which every third row of X is kept back.
     `space` is a grid as for `sweep`, by default over bits, ADC bits, input coding and support vectors.
     Without `calibrate`, the rows that choose also calibrate, which flatters their own score.
+    `objective` is "energy" or "area". `model`, `chip`, `dies`, `metric`, `lengths`, `out`, `jobs` and
+    `scheduler` are as for `sweep`.
     """
     if objective not in OBJECTIVES:
         raise ValueError(f"the objective is {' or '.join(OBJECTIVES)}, not {objective!r}")

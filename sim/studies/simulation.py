@@ -127,11 +127,17 @@ def simulate(
     lengths: Any = None,
     engine: str = "cpu",
 ) -> Simulation:
-    """Score `fixed` on the test data X, y with dies 0 to `dies` − 1 of lot `seed`.
+    """Score `fixed` on dies 0 to `dies` − 1 of lot `seed` of `chip`: a Chip, a preset's name or a file.
 
-    `calibrate` holds training rows. They set a calibrated ADC range and, with `refit`, each die's own
-    coefficients; X is never used for either. Without `y`, the float model's answers are the truth. A die
-    passes at `threshold`, by default 0.01 below the float model's score.
+    Args:
+        X: Raw test inputs: shape (n, features). They never calibrate or refit anything.
+        y: Their labels or values. Without them, the float model's answers are the truth.
+        calibrate: Raw training inputs, for a calibrated ADC range and for `refit`.
+        metric: "accuracy", "auc" or "r2"; by default the first, or the last for a model that gives values.
+        threshold: The score at which a die passes; by default, 0.01 below the float model's.
+        refit: Whether each die gets coefficients of its own.
+        lengths: For forward decoding, the number of rows in each sequence of X.
+        engine: "cpu", "cuda" or "reference". All give the same bits.
     """
     lot = Lot.of(fixed, chip, calibrate, seed, engine)
     task = Task.of(fixed.source, X, y, metric, lengths)

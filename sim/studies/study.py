@@ -11,6 +11,7 @@ import numpy as np
 from ...algorithms.checks import whole_number
 from ...algorithms.expansion import Expansion
 from ...algorithms.sparse.reduce import sparsify
+from ...silicon.engines import checked_engine
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.fixed.quantize import WIDTHS, QuantizationWarning, quantize
 from ...silicon.spec.chip import Chip
@@ -23,7 +24,7 @@ RECOVERIES = ("none", "refit", "noise_aware")
 MODEL_KEYS = (*WIDTHS, "n_support")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Study:
     """A model, a task and the chip that settings modify. Each sparse or quantised model is made once."""
 
@@ -34,6 +35,7 @@ class Study:
     chips: Mapping[str, Chip]
     dies: int
     seed: int
+    engine: str
     _sparse: dict[str, Expansion] = field(default_factory=dict)
     _fixed: dict[str, FixedMachine] = field(default_factory=dict)
 
@@ -51,6 +53,7 @@ class Study:
         metric: str | None,
         lengths: Any = None,
         chips: Mapping[str, Chip] | None = None,
+        engine: str = "cpu",
     ) -> Self:
         dies, seed = checked_dies(dies), whole_number("seed", seed)
         model = model if isinstance(model, FixedMachine) else Expansion.of(model)
@@ -60,15 +63,7 @@ class Study:
         elif model is source:
             raise ValueError("quantising needs training rows in `calibrate`; test data is never used for it")
         task = Task.of(source, X, y, metric, lengths)
-        return cls(
-            model=model,
-            task=task,
-            calibrate=calibrate,
-            chip=chip_of(chip),
-            chips=chips or {},
-            dies=dies,
-            seed=seed,
-        )
+        return cls(model, task, calibrate, chip_of(chip), chips or {}, dies, seed, checked_engine(engine))
 
     @property
     def source(self) -> Expansion:

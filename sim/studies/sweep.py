@@ -12,7 +12,7 @@ import pandas as pd
 from ...algorithms.files import StrPath, atomic, too_new
 from ...algorithms.progress import listening, track
 from ...silicon.fixed.machine import FixedMachine
-from ...silicon.spec.chip import Chip
+from ...silicon.spec.chip import Chip, parts_of
 from .executors import Failure, check_executor, execute
 from .grids import Grid, Settings, points_of, setting_columns
 from .lots import ChipLike, Lot
@@ -50,20 +50,26 @@ def sweep(
     out: StrPath | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    engine: str = "cpu",
 ) -> pd.DataFrame:
     """Simulate every point of `grid` on the same dies. The table has a row for each point and die.
 
-    A grid maps keys to values: any chip key, `chip`, `quantize`'s widths, `n_support` (`sparsify`'s budget)
-    and `recovery`. `chip` takes presets, paths and the names in `chips`. `calibrate` holds training rows.
+    `model` is a float model or a FixedMachine. X, y, `calibrate`, `dies`, `seed`, `metric`, `lengths` and
+    `engine` are as for `simulate`. A point that fails is one row, with the cause in `error`.
 
-    A point that fails is one row, with the cause in `error`.
-    With `out`, points are saved in that folder as they finish, and a later call reuses those that apply.
+    Args:
+        grid: Maps keys to values: any chip key, "chip", `quantize`'s widths, "n_support" and "recovery".
+        chip: The design that the points change.
+        chips: Designs by name, which a grid's "chip" takes beside presets and paths.
+        out: A folder in which points are saved as they finish. A later call reuses those that apply.
+        jobs: The number of processes; by default, one for each core.
+        scheduler: The address of a Dask scheduler, to use in their place.
     """
     points = points_of(grid)
     if taken := [key for point in points for key in point if key in (*COLUMNS, "point")]:
         raise ValueError(f"{taken[0]!r} is a column of the results, and no setting that a grid can vary")
     check_executor(jobs, scheduler)
-    shared = {"dies": dies, "seed": seed, "metric": metric, "lengths": lengths}
+    shared = {"dies": dies, "seed": seed, "metric": metric, "lengths": lengths, "engine": engine}
     study = Study.of(model, X, y, calibrate=calibrate, chip=chip, chips=chips, **shared)
     if out is not None:
         _check_folder(Path(out))
@@ -86,13 +92,16 @@ def run_points(
     calls, paths = {}, {}
     for number, settings in enumerate(track(points, "Preparing models")):
         try:
+            chip, recovery = study.chip_at(settings), settings.get("recovery", "none")
             if out is not None:
                 paths[number] = Path(out) / "points" / f"{study.name_of(settings)}.json"
-                if saved := _read_point(paths[number]):
+                # A point's name cannot cover the code of a user's effect or ADC.
+                if all(p.is_built_in() for p in parts_of(chip).values()) and (
+                    saved := _read_point(paths[number])
+                ):
                     results[number] = saved
                     continue
-            chip, recovery = study.chip_at(settings), settings.get("recovery", "none")
-            shared = (study.task, study.calibrate, study.dies, study.seed, versions())
+            shared = (study.task, study.calibrate, study.dies, study.seed, study.engine, versions())
             calls[number] = (study.fixed_at(settings), chip, recovery, *shared)
         except Exception as error:
             results[number] = Failure.of(error)
@@ -123,6 +132,7 @@ def _run_point(
     calibrate: np.ndarray | None,
     dies: int,
     seed: int,
+    engine: str,
     code: str,
 ) -> Rows:
     if code != versions():
@@ -130,7 +140,9 @@ def _run_point(
     with listening(lambda steps, *_: steps):
         if recovery == "noise_aware":
             fixed = noise_aware(fixed, calibrate, chip=chip)
-        result = simulate_lot(Lot.of(fixed, chip, calibrate, seed), task, dies, refit=recovery == "refit")
+        result = simulate_lot(
+            Lot.of(fixed, chip, calibrate, seed, engine), task, dies, refit=recovery == "refit"
+        )
     shared = {"metric": task.metric, "float_score": task.float_score, "fixed_score": result.fixed}
     shared |= {"saturated_inputs": result.saturated_inputs, "support_vectors": fixed.n_support, "error": ""}
     rows = result.table.assign(**shared, **result.cost.as_dict())
