@@ -1,20 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint clean
+# Two workers of one thread each. A test that is about threads sets its own count.
+PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/pytest -n 2 --dist loadfile
+
+.PHONY: demo test quick quick-tests lint docs docs-refresh clean
 
 demo: .venv/base
 	$(BIN)/kernsil demo -o out/demo
 
-# Two workers of one thread each. A test that is about threads sets its own count.
-test: lint
-	PATH="$(CURDIR)/$(BIN):$$PATH" OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+test: lint docs
+	$(PYTEST) $(PYTEST_ARGS)
+
+# pyright uses one core, so the tests run beside it.
+ifeq ($(MAKECMDGOALS),quick)
+MAKEFLAGS += --jobs=2
+endif
+quick: lint quick-tests
+
+quick-tests: .venv/test
+	$(PYTEST) -q -m "not slow" --durations=5 $(PYTEST_ARGS)
 
 lint: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+
+docs: .venv/docs
+	PATH="$(CURDIR)/$(BIN):$$PATH" NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+# Rewrites the guides' outputs and pictures, and the table of the chip's keys. Needs Verilator.
+docs-refresh: .venv/base
+	MPLBACKEND=Agg $(BIN)/python docs/tools/manual.py
 
 clean:
 	rm -rf .venv out build *.egg-info
@@ -26,6 +44,10 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
-.venv/test: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile --editable '.[test,synth,cluster]'
+.venv/docs: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --no-compile --editable '.[docs]'
 	touch $@ .venv/base
+
+.venv/test: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --no-compile --editable '.[test,synth,cluster,docs]'
+	touch $@ .venv/base .venv/docs

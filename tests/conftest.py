@@ -1,6 +1,7 @@
-"""Fixtures for what may be absent: the large data sets, system tools and optional packages.
+"""What all tests share: the choice of the quick tier, and fixtures for what may be absent.
 
-Absent, they skip the test with a reason. Where KERNSIL_REQUIRE_ALL is set, as in CI, they fail it.
+If a large data set, a system tool or an optional package is absent, its fixture skips the test with a reason.
+Where KERNSIL_REQUIRE_ALL is set, as in CI, it fails the test.
 """
 
 import importlib.util
@@ -10,13 +11,48 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# Files and functions that take seconds each. They go by name alone, so they may move.
+SLOW = {
+    "test_notebooks.py",
+    "test_parallel_sweeps.py",
+    "test_a_cpu_without_vector_extensions_gives_the_same_bits",
+    "test_a_hard_margin_that_does_not_exist_is_refused",
+    "test_a_killed_write_leaves_the_old_file_whole",
+    "test_estimator_conventions",
+    "test_held_out_data_never_sways_the_choice",
+    "test_importing_needs_no_pyplot",
+    "test_reloading",
+    "test_results_and_timing_are_as_declared",
+    "test_scikit_learns_checks",
+    "test_search_reaches_nested_parameters",
+    "test_the_front_is_that_of_simulating_everything",
+    "test_the_same_model_gives_the_same_bytes",
+}
+
+
+def is_slow(item):
+    """Whether a test needs a tool or real data, searches with Hypothesis, or is listed as slow."""
+    if item.path.name == "test_released.py":  # what was released is checked in every tier
+        return False
+    return bool(
+        {"need", "data_dir"} & set(item.fixturenames)
+        or is_hypothesis_test(item.function)
+        or {item.path.name, item.originalname} & SLOW
+    )
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in filter(is_slow, items):
+        item.add_marker(pytest.mark.slow)
 
 
 def absent(reason):
