@@ -44,12 +44,11 @@ plugins:
           options:
             docstring_style: google
             docstring_section_style: list
-            filters: ["!^_", "!^model_config$"]
             inherited_members: true
             line_length: 80
-            members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
             show_root_full_path: false

@@ -1,5 +1,6 @@
 """MkDocs hooks that add the API reference and the notebooks to the site."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     pages, exported = {}, []
     for package in PACKAGES:
         module = kernsil[package]
-        members = [module[str(name)] for name in module.exports]
+        members = [export(module, str(name)) for name in module.exports]
         pages[package] = f"# {module.path}\n\n{module.docstring.value}\n{entries(members)}"
         exported += members
     pages["results"] = RESULTS + entries(results(exported, manual))
@@ -55,8 +56,30 @@ def on_page_markdown(markdown: str, **_: Any) -> str:
     return markdown.replace("](../notebooks/", "](notebooks/")
 
 
+def export(module: griffe.Module, name: str) -> Any:
+    """What a package exports as `name`. Griffe takes a function for its file if the two share that name."""
+    member = module[name]
+    return member[name] if member.is_module else member
+
+
 def entries(members: list[Any]) -> str:
-    return "".join(f"\n::: {member.path}\n" for member in sorted(members, key=lambda each: each.name.lower()))
+    """An mkdocstrings block for each function and class."""
+    text = ""
+    for member in sorted(members, key=lambda each: each.name.lower()):
+        text += f"\n::: {member.path}\n"
+        if member.is_class:
+            text += f"    options:\n      members: {json.dumps(listed(member))}\n"
+    return text
+
+
+def listed(cls: Any) -> list[str]:
+    """A class's public methods and properties, and those attributes that have a docstring."""
+    return [
+        name
+        for name, member in cls.all_members.items()
+        if not name.startswith("_")
+        and (member.is_function or "property" in member.labels or member.docstring)
+    ]
 
 
 def results(exported: list[Any], manual: str) -> list[griffe.Class]:
