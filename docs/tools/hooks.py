@@ -9,6 +9,7 @@ from typing import Any
 
 import griffe
 from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -22,6 +23,7 @@ their modules may move.
 """
 
 
+@event_priority(100)  # mkdocstrings passes over a path that does not exist yet
 def on_config(config: MkDocsConfig) -> None:
     """Copy the layers into one package, since only the installation makes them `kernsil`."""
     shutil.rmtree(SOURCE, ignore_errors=True)
