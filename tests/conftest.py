@@ -21,19 +21,26 @@ settings.load_profile("seeded")
 
 # Files and functions that take seconds each. They go by name alone, so they may move.
 SLOW = {
+    "test_design_search.py",
+    "test_incremental_svc.py",
     "test_notebooks.py",
     "test_parallel_sweeps.py",
+    "test_study_report.py",
+    "test_sweep_plots.py",
     "test_a_cpu_without_vector_extensions_gives_the_same_bits",
     "test_a_hard_margin_that_does_not_exist_is_refused",
     "test_a_killed_write_leaves_the_old_file_whole",
+    "test_dynamics_beat_the_static_machine",
     "test_estimator_conventions",
-    "test_held_out_data_never_sways_the_choice",
-    "test_importing_needs_no_pyplot",
+    "test_every_machine_is_the_librarys",
+    "test_every_vector_kernel_trains",
+    "test_graphlet_equals_networkx",
+    "test_narrowest_meets_its_goal_and_no_width_can_shrink",
     "test_reloading",
     "test_results_and_timing_are_as_declared",
     "test_scikit_learns_checks",
     "test_search_reaches_nested_parameters",
-    "test_the_front_is_that_of_simulating_everything",
+    "test_stalls_lose_nothing",
     "test_the_same_model_gives_the_same_bytes",
 }
 
