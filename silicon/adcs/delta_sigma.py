@@ -60,7 +60,7 @@ class DeltaSigma(Adc, name="delta_sigma"):
         return np.stack(stream, axis=-1), (residue < 0) | (residue >= scale)
 
     def moments(self, code: np.ndarray, scatter: np.ndarray, schedule: Schedule) -> Displacement:
-        """The integrator is half full on average. The residue is uniform, and a line keeps its mean's error."""
+        """The integrator is half full on average. A line keeps the error of its uniform residue's mean."""
         residue = (self.sigma * schedule.resample) ** 2
         return self.leak * self.levels / 2, residue / 4, residue / 12
 

@@ -43,7 +43,8 @@ class Key:
         self.name, self.default, self.unit, self.meaning = name, default, unit, meaning
         if unknown := set(limits) - {"ge", "gt", "le", "lt"}:
             raise ValueError(f"the limits of a key are ge, gt, le and lt, not {min(unknown)}")
-        self.validator = TypeAdapter(Annotated[kind or type(default), Field(**limits)], config=STRICT)
+        allowed: Any = Annotated[kind or type(default), Field(**limits)]
+        self.validator = TypeAdapter(allowed, config=STRICT)
 
     def __get__(self, part: "Part | None", owner: type) -> Any:
         return self if part is None else part.chip[self.name]

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from sklearn.svm import SVC
 from zoo import coarsely, designs, random_machine, random_model
 
-from kernsil.algorithms import expansion
+from kernsil.algorithms import batching
 from kernsil.silicon import Chip, quantize
 
 
@@ -31,7 +31,7 @@ def test_split_batches_give_the_whole_batchs_scores(fixed, digits, monkeypatch):
     assert np.array_equal(np.vstack([deployed.scores(X[:77]), deployed.scores(X[77:], first=77)]), whole)
     assert (deployed.scores(X, first=1) != whole).mean() > 0.9
     assert (deployed.scores(X, stream=2) != whole).mean() > 0.9
-    monkeypatch.setattr(expansion, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(batching, "_BLOCK_VALUES", 1)
     assert np.array_equal(deployed.scores(X), whole)
 
 

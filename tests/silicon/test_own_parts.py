@@ -168,7 +168,10 @@ def test_a_sweep_runs_todays_code_in_other_processes_and_saved_folders(task, tmp
 
     (tmp_path / "my_effects.py").unlink()
     chip = FINE.replace({"line.tilt": 1})
-    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).fabricate().program([[1]] * 9, 1, 1).matmul([[1]])[0, 8])"
+    script = (
+        "import pickle, sys; die = pickle.load(sys.stdin.buffer).fabricate();"
+        "print(die.program([[1]] * 9, 1, 1).matmul([[1]])[0, 8])"
+    )
     done = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(chip), capture_output=True)
     assert done.stdout.split() == [b"3"]
 

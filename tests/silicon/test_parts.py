@@ -91,14 +91,16 @@ def test_it_is_in_the_budget(name, key, fixed, digits):
 @CELLS
 @pytest.mark.parametrize(("name", "key"), STRENGTHS)
 def test_the_analytic_model_matches_the_dies_or_refuses(name, key, cell):
-    arrays = [program(strong(name, key, cell), index) for index in range(40)]
+    # Without some dither, a few whole charges and their roundings would decide an ADC's whole error.
+    chip = strong(name, key, cell).replace({"mismatch.row_offset_sigma": 0.2} if PARTS[name].is_adc else {})
+    arrays = [program(chip, index) for index in range(60)]
     try:
         bias, variance, _ = ProductErrors(arrays[0].placement, arrays[0].ranges, V)(V)
     except NotCovered:
         assert (key, cell) == ("mismatch.stuck_at_one", "and") or not PARTS[name].is_built_in()
         return
     errors = np.array([array.matmul(V, first=101 * n) for n, array in enumerate(arrays)]) - V @ W.T
-    assert np.sqrt(np.mean(bias**2 + variance)) == pytest.approx(rms(errors), rel=0.1)
+    assert np.sqrt(np.mean(bias**2 + variance)) == pytest.approx(rms(errors), rel=0.08)
     assert rms(bias - errors.mean(axis=0)) < 0.3 * rms(errors)
 
 

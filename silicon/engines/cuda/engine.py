@@ -44,7 +44,7 @@ class CudaEngine:
         self.words, padded_rows = _padded(widths[0], _CHUNK_CELLS) // 32, _padded(rows, _BLOCK_ROWS)
         steps = np.array([tile.deviation_step for tile in tiles], np.float32)
         stored, deviation = map(
-            cp.stack, zip(*(self._cells(t, padded_rows, steps.any()) for t in tiles), strict=True)
+            cp.stack, zip(*(self._cells(t, padded_rows, bool(steps.any())) for t in tiles), strict=True)
         )
 
         lines = np.stack([tile.gain for tile in tiles]), np.stack([tile.offset for tile in tiles])
