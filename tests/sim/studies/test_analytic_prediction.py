@@ -50,7 +50,8 @@ def test_code_moments_equal_a_numerical_integral(sigma):
     ],
     ids=lambda settings: ",".join(key.split(".")[1] for key in settings),
 )
-def test_product_errors_have_the_moments_of_many_dies(settings):
+def test_product_errors_have_the_moments_of_many_dies(settings, monkeypatch):
+    monkeypatch.setattr("kernsil.silicon.effects.stuck_cells.MAX_MODELLED_AT_ONE", 0.03)
     rng, chip = np.random.default_rng(0), IDEAL.replace({"array.columns": 70} | settings)
     W, V = rng.integers(0, 8, (12, 110)), rng.integers(0, 8, (10, 110))
     arrays = [chip.fabricate(0, index).program(W, 3, 3, calibrate=V) for index in range(80)]
