@@ -9,10 +9,10 @@ from .options import (
     ChipKeys,
     ChipName,
     Data,
+    DataFlags,
     Dies,
     Fixed,
     Json,
-    Layout,
     Metric,
     Seed,
     check_output,
@@ -44,7 +44,7 @@ def simulate(
     errors: Annotated[bool, option("", "Split the score error by its sources.", "--error-budget")] = False,
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Score a fixed-point model on simulated dies: spread, yield, clipping and cost.
 

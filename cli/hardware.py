@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import Fixed, Json, Layout, Seed, argument, option, output, reads_data
+from .options import DataFlags, Fixed, Json, Seed, argument, option, output, reads_data
 from .output import report
 
 Folder = Annotated[Path, argument("DIR", "A folder from 'kernsil verilog'.")]
@@ -28,7 +28,7 @@ def verilog(
     target: Annotated[str, option("FPGA", "The device to estimate resources for.")] = "ecp5-85k",
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Write a fixed-point model's Verilog, memories, testbench, C header and data sheet.
 
@@ -59,7 +59,7 @@ def verify(
     reload: Annotated[Path | None, option("FIXED", "First load this model into a reloadable core.")] = None,
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Simulate the Verilog, and compare every output bit with its model. Exits 1 if any differs.
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from .options import (
     Data,
+    DataFlags,
     Json,
-    Layout,
     Model,
     Range,
     check_output,
@@ -28,7 +28,7 @@ def sparsify(
     range_file: Range = None,
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Cut a model's support vectors, keeping its scores on DATA as close as can be.
 
@@ -66,7 +66,7 @@ def quantize(
     range_file: Range = None,
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Turn a model into integers. DATA sets the ranges, and needs no labels.
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-Layout = dict[str, Any]
+DataFlags = dict[str, Any]
 
 
 def argument(name: str, help: str) -> Any:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from .options import Data, Json, Layout, Model, Range, check_output, option, output, reads_data
+from .options import Data, DataFlags, Json, Model, Range, check_output, option, output, reads_data
 from .output import report
 
 
@@ -17,7 +17,7 @@ def predict(
     range_file: Range = None,
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Print a float or fixed-point model's prediction for each row, one a line.
 

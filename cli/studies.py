@@ -9,10 +9,10 @@ from .chips import chip_design
 from .options import (
     ChipKeys,
     ChipName,
+    DataFlags,
     Dies,
     Jobs,
     Json,
-    Layout,
     Metric,
     Model,
     Range,
@@ -87,7 +87,7 @@ def search(
     range_file: Range = None,
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Find the cheapest design whose dies keep the model's accuracy. Exits 1 if none is confirmed.
 

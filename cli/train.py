@@ -5,8 +5,8 @@ from typing import Annotated
 
 from .options import (
     Data,
+    DataFlags,
     Json,
-    Layout,
     Seed,
     check_output,
     option,
@@ -46,7 +46,7 @@ def train(
     seed: Seed = 0,
     as_json: Json = False,
     *,
-    layout: Layout,
+    layout: DataFlags,
 ) -> None:
     """Train a kernel machine on a table.
 

@@ -11,7 +11,7 @@ from ..inputs import Scaling
 from ..kernels import Kernel
 
 
-def named_kernel(model: Any, gamma: float | None) -> Kernel:
+def kernel_of(model: Any, gamma: float | None) -> Kernel:
     """The kernel that a model names with `kernel=`, `degree=` and `coef0=`."""
     g = 1 / model.n_features_in_ if gamma is None else float(gamma)
     match model.kernel:

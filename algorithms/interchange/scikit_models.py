@@ -16,7 +16,7 @@ from ..groups import Groups
 from ..kernels import Linear
 from ..kernels.base import Kernel
 from ..readouts import Argmax, Sign, Value, Vote
-from .scikit_kernels import named_kernel, process_kernel
+from .scikit_kernels import kernel_of, process_kernel
 
 
 def machine_of(model: Any) -> Expansion:
@@ -66,7 +66,7 @@ def _one_class(model: Any) -> Expansion:
 
 def _dual(model: Any, **parts: Any) -> Expansion:
     """A model that LIBSVM solved. `_gamma` is the only record of what "scale" and "auto" came to."""
-    kernel = named_kernel(model, model._gamma)
+    kernel = kernel_of(model, model._gamma)
     return _expansion(model, kernel, model.support_vectors_, model.dual_coef_.T, model.intercept_, **parts)
 
 
@@ -80,7 +80,7 @@ def _linear(model: Any) -> Expansion:
 
 
 def _ridge(model: Any) -> Expansion:
-    return _expansion(model, named_kernel(model, model.gamma), model.X_fit_, model.dual_coef_, 0.0)
+    return _expansion(model, kernel_of(model, model.gamma), model.X_fit_, model.dual_coef_, 0.0)
 
 
 def _principal_components(model: Any) -> Expansion:
@@ -88,7 +88,7 @@ def _principal_components(model: Any) -> Expansion:
     lengths = np.sqrt(model.eigenvalues_)
     axes = model.eigenvectors_ / np.where(lengths > 0, lengths, np.inf)
     bias = (model._centerer.K_fit_all_ - model._centerer.K_fit_rows_) @ axes
-    return _expansion(model, named_kernel(model, model.gamma_), model.X_fit_, axes - axes.mean(axis=0), bias)
+    return _expansion(model, kernel_of(model, model.gamma_), model.X_fit_, axes - axes.mean(axis=0), bias)
 
 
 def _process(model: Any) -> Expansion:

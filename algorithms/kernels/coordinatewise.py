@@ -9,7 +9,7 @@ from numba import njit
 from . import checks
 from .exponential import decay_in_place
 from .form import Add, Form, Map, Op, Pair, Reduce
-from .normalization import SteadyPair
+from .normalization import ConstantDiagonalPair
 from .vector import VectorKernel
 
 _TINY = float(np.finfo(float).tiny)  # in a denominator, it makes 0/0 = 0 and changes nothing else
@@ -55,7 +55,9 @@ class ChiSquare(VectorKernel):
 
     def form(self, columns: tuple[int, ...]) -> Form:
         if self.conditional:
-            return Add((Reduce(SteadyPair(_chi_square_distance, lowest=0.0), columns),), (-2.0,), 1.0)
+            return Add(
+                (Reduce(ConstantDiagonalPair(_chi_square_distance, lowest=0.0), columns),), (-2.0,), 1.0
+            )
         return Reduce(Pair(_harmonic_mean, lowest=0.0), columns)
 
 
@@ -77,7 +79,7 @@ class ANOVA(VectorKernel):
         return np.full(len(X), float(X.shape[1]))
 
     def form(self, columns: tuple[int, ...]) -> Form:
-        return Reduce(SteadyPair(_Bell(self.gamma * self.degree)), columns)
+        return Reduce(ConstantDiagonalPair(_Bell(self.gamma * self.degree)), columns)
 
 
 @dataclass

@@ -11,12 +11,12 @@ _POLE = (0.0, float(np.finfo(float).smallest_subnormal))
 
 
 @dataclass(frozen=True)
-class SteadyPair(Pair):
+class ConstantDiagonalPair(Pair):
     """A pair function whose g(x, x) is the same for every x and every feature."""
 
 
 @dataclass(frozen=True)
-class _Alone:
+class _OnDiagonal:
     """g(x, x) whatever s is, or g(s, s) whatever x is."""
 
     g: Op | Pair
@@ -34,7 +34,7 @@ def inverse_root(diagonal: np.ndarray) -> np.ndarray:
 
 def normalized_form(form: Form) -> Form | None:
     """form(x, s) / √(form(x, x) form(s, s)), or None if the diagonal is constant and not positive."""
-    if all(_steady(node) for node in reductions(form)):
+    if all(_has_constant_diagonal(node) for node in reductions(form)):
         zero = np.zeros(1)
         diagonal = evaluate(form, lambda node: len(node.columns) * node.g(zero, zero, 0)).item()
         return Add((form,), (1 / diagonal,)) if diagonal > 0 else None
@@ -42,8 +42,11 @@ def normalized_form(form: Form) -> Form | None:
     return Multiply((form, *scales))
 
 
-def _steady(node: Reduce) -> bool:
-    return isinstance(node.g, SteadyPair) or node.g in (Op.SQUARED_DIFFERENCE, Op.ABSOLUTE_DIFFERENCE)
+def _has_constant_diagonal(node: Reduce) -> bool:
+    return isinstance(node.g, ConstantDiagonalPair) or node.g in (
+        Op.SQUARED_DIFFERENCE,
+        Op.ABSOLUTE_DIFFERENCE,
+    )
 
 
 def _diagonal(form: Form, of_input: bool) -> Form:
@@ -51,10 +54,10 @@ def _diagonal(form: Form, of_input: bool) -> Form:
     for node in nodes(form):
         match node:
             case Reduce(g=Pair() as g):
-                alone = Pair(_Alone(g, of_input), g.per_feature, g.discrete, g.lowest, g.floor)
-                twin[node] = Reduce(alone, node.columns)
+                pair = Pair(_OnDiagonal(g, of_input), g.per_feature, g.discrete, g.lowest, g.floor)
+                twin[node] = Reduce(pair, node.columns)
             case Reduce():
-                twin[node] = Reduce(Pair(_Alone(node.g, of_input)), node.columns)
+                twin[node] = Reduce(Pair(_OnDiagonal(node.g, of_input)), node.columns)
             case Map():
                 twin[node] = replace(node, source=twin[node.source])
             case Add():

@@ -16,7 +16,7 @@ from ..kernels.base import Kernel
 from ..progress import track
 
 _KKT_TOLERANCE = 1e-9
-_MOST_BLUR = 0.01  # of the margin; beyond, rounding hides whether the conditions hold
+_MAX_ROUNDING_ERROR = 0.01  # of the margin; beyond, rounding hides whether the conditions hold
 _ROUNDING = 1e-13  # of a sum of kernel values, relative to its terms
 
 
@@ -139,9 +139,9 @@ class AdiabaticSVM:
         r = self._residual
         excess = np.maximum(np.where(self.coef < self._high, -r, 0), np.where(self.coef > self._low, r, 0))
         excess[self._margin.members] = 0
-        return excess - _KKT_TOLERANCE - self._blur()
+        return excess - _KKT_TOLERANCE - self._rounding_error()
 
-    def _blur(self) -> float:
+    def _rounding_error(self) -> float:
         """How far rounding may have moved a residual."""
         return 1e-15 * self._scale * float(np.abs(self.coef).sum())
 
@@ -150,7 +150,7 @@ class AdiabaticSVM:
         for _ in range(100 + len(self.ids)):
             violations = self._violations()
             if violations.max() <= 0:
-                if self._blur() <= _MOST_BLUR:
+                if self._rounding_error() <= _MAX_ROUNDING_ERROR:
                     return
                 break
             sample = int(violations.argmax())

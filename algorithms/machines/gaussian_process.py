@@ -93,10 +93,10 @@ class GaussianProcess(MultiOutputMixin, KernelRegressor):
                 "a variance is negative: the kernel is not positive semi-definite, or alpha is too small"
             )
         if return_std:
-            return mean, np.multiply.outer(np.sqrt(np.maximum(variance, 0)), self._unit)
+            return mean, np.multiply.outer(np.sqrt(np.maximum(variance, 0)), self._y_std)
         whitened = self._whitened(samples)
         return mean, np.multiply.outer(
-            self.kernel_.gram(samples, samples) - whitened.T @ whitened, self._unit**2
+            self.kernel_.gram(samples, samples) - whitened.T @ whitened, self._y_std**2
         )
 
     def log_marginal_likelihood(self) -> float:
@@ -110,15 +110,15 @@ class GaussianProcess(MultiOutputMixin, KernelRegressor):
         return solve_triangular(self._factor, gram.T, lower=True, check_finite=False)
 
     def _condition(self, samples: np.ndarray, y: np.ndarray, factor: np.ndarray) -> None:
-        mean, unit = np.zeros(y.shape[1:]), np.ones(y.shape[1:])
+        mean, y_std = np.zeros(y.shape[1:]), np.ones(y.shape[1:])
         if self.normalize_y:
-            mean, unit = y.mean(axis=0), np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
-        Y = ((y - mean) / unit).reshape(len(y), -1)
+            mean, y_std = y.mean(axis=0), np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
+        Y = ((y - mean) / y_std).reshape(len(y), -1)
         coef = cho_solve((factor.T, False), Y, check_finite=False)
         volume = np.log(factor.diagonal()).sum() + len(y) / 2 * np.log(2 * np.pi)
         self.log_marginal_likelihood_value_ = float(-np.sum(Y * coef) / 2 - Y.shape[1] * volume)
-        self._y, self._unit, self._factor = y, unit, factor
-        self._keep(samples, coef * unit, mean, Value())
+        self._y, self._y_std, self._factor = y, y_std, factor
+        self._keep(samples, coef * y_std, mean, Value())
 
     def _tune(self, samples: np.ndarray, y: np.ndarray) -> None:
         names = [self.optimize] if isinstance(self.optimize, str) else list(self.optimize)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..batching import blocks
 from ..kernels import Graphlet, Subsequence
 from ..kernels.strings import letters
-from .vectors import check_width
+from .vectors import check_feature_count
 
 
 class SubsequenceCounts(TransformerMixin, BaseEstimator):
@@ -26,7 +26,7 @@ class SubsequenceCounts(TransformerMixin, BaseEstimator):
         self.kernel_ = Subsequence(self.length, self.decay)
         X = self.kernel_.samples(X)
         self.alphabet_ = letters(X)
-        check_width(self, width := len(self.alphabet_) ** int(self.length))
+        check_feature_count(self, width := len(self.alphabet_) ** int(self.length))
         self.seen_ = np.zeros(width, bool)
         for rows in blocks(len(X), width):
             self.seen_ |= self.kernel_.counts(X[rows], self.alphabet_).any(axis=0)

@@ -27,7 +27,7 @@ from ..kernels import (
 from ..kernels.normalization import inverse_root
 from ..kernels.parts import check_kernels
 from .counts import GraphletCounts, SubsequenceCounts
-from .vectors import PolynomialMap, UnaryMap, check_width
+from .vectors import PolynomialMap, UnaryMap, check_feature_count
 
 
 class FeatureMap(TransformerMixin, BaseEstimator):
@@ -67,7 +67,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):
                 constant = np.full((len(X), int(kernel.constant > 0)), np.sqrt(kernel.constant))
                 return np.hstack([*map(np.multiply, parts, np.sqrt(kernel.factors)), constant])
             case Product():
-                check_width(self, prod(part.shape[1] for part in parts))
+                check_feature_count(self, prod(part.shape[1] for part in parts))
                 return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(X), -1), parts)
             case _:
                 return parts[-1]

@@ -15,7 +15,7 @@ from ..kernels import HistogramIntersection, Polynomial, checks
 MOST_FEATURES = 2**20
 
 
-def check_width(owner: Any, n_features: float) -> None:
+def check_feature_count(owner: Any, n_features: float) -> None:
     """Refuse a map that would be too wide to hold."""
     if n_features > MOST_FEATURES:
         raise ValueError(
@@ -40,7 +40,7 @@ class PolynomialMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         checks.number(self, "coef0", least=0)
         X = _checked(self, X, reset=True)
         gamma, degree = float(Polynomial(self.degree, self.gamma, self.coef0).fitted(X).gamma), self.degree
-        check_width(self, comb(X.shape[1] + (self.coef0 > 0) + degree - 1, degree))
+        check_feature_count(self, comb(X.shape[1] + (self.coef0 > 0) + degree - 1, degree))
         degrees = (0 if self.coef0 else degree, degree)
         self.monomials_ = PolynomialFeatures(degrees, include_bias=bool(self.coef0)).fit(X)  # pyright: ignore
         powers = self.monomials_.powers_
@@ -74,13 +74,13 @@ class UnaryMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         else:
             checks.number(self, "step", above=0)
             pieces = np.ceil(X.max(axis=0) / self.step)
-            check_width(self, pieces.sum())
+            check_feature_count(self, pieces.sum())
             cuts = [self.step * np.arange(count + 1) for count in pieces]
         self.columns_ = np.repeat(np.arange(len(cuts)), [len(c) - 1 for c in cuts])
         self.starts_ = np.concatenate([c[:-1] for c in cuts])
         self.widths_ = np.concatenate([np.diff(c) for c in cuts])
         self._n_features_out = len(self.columns_)
-        check_width(self, self._n_features_out)
+        check_feature_count(self, self._n_features_out)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -21,15 +21,15 @@ def least_l1(design: np.ndarray, target: np.ndarray, tolerance: float) -> tuple[
     """
     n = design.shape[1]
     # The solver's own tolerances are absolute, so it gets numbers of order one.
-    unit, gain = np.abs(target).max() or 1.0, np.abs(design).max(initial=0) or 1.0
-    design, target, tolerance = design / gain, target / unit, tolerance / unit
+    size, gain = np.abs(target).max() or 1.0, np.abs(design).max(initial=0) or 1.0
+    design, target, tolerance = design / gain, target / size, tolerance / size
     cost, bounds = np.r_[np.ones(2 * n), 0], Bounds(np.r_[np.zeros(2 * n), -np.inf])
     coef, bias, active = np.zeros(n), 0.0, np.zeros(len(target), bool)
     while True:
         excess = np.where(active, 0, np.abs(design @ coef + bias - target) - tolerance)
         worst = np.argsort(-excess)[: max(_ROWS_A_ROUND, active.sum() // 2)]
         if excess[worst[0]] <= 1e-7:
-            return coef * unit / gain, bias * unit
+            return coef * size / gain, bias * size
         active[worst[excess[worst] > 0]] = True
         rows, wanted = design[active], target[active]
         matrix = np.column_stack([rows, -rows, np.ones(len(rows))])

@@ -18,8 +18,8 @@ from ...algorithms.kernels.form import Add, Form, Map, Multiply, Pair, Reduce, n
 from ...algorithms.progress import track
 from ...algorithms.readouts import Argmax, Readout, Sign, Vote, pairs
 from . import compiled
-from .layout import layout
 from .machine import FixedMachine, check_fixed
+from .stored import stored_model
 
 Interval = tuple[np.ndarray, np.ndarray]
 
@@ -54,7 +54,7 @@ def certify(fixed: FixedMachine, X: Any) -> Certificate:
     Z, encoder = fixed.source.inputs(X), fixed.encoder
     if not len(Z):
         raise ValueError("X is empty, so there is nothing to certify")
-    form, rows, coef, groups, bias, _ = layout(fixed.source)
+    form, rows, coef, groups, bias, _ = stored_model(fixed.source)
     codes = encoder(Z)
     box = np.minimum(encoder.decode(codes - 0.5), Z), np.maximum(encoder.decode(codes + 0.5), Z)
 

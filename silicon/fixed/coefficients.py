@@ -17,7 +17,7 @@ _CONSTANT_BITS = 52
 _SIGMOID_REACH = 16.0
 
 
-class Weights(NamedTuple):
+class Coefficients(NamedTuple):
     """The fields of a FixedMachine that follow from its float coefficients."""
 
     coef: np.ndarray
@@ -26,7 +26,7 @@ class Weights(NamedTuple):
     probabilities: Probabilities | None
 
 
-def weigh(
+def round_coefficients(
     coef: np.ndarray,
     bias: np.ndarray,
     groups: Groups,
@@ -34,7 +34,7 @@ def weigh(
     kernel: Scale,
     means: np.ndarray,
     bits: int,
-) -> Weights:
+) -> Coefficients:
     """Round the coefficients to `bits` signed bits; the bias makes up for it at the kernel values' `means`.
 
     Each score has its own step, unless the read-out compares scores with each other.
@@ -63,7 +63,7 @@ def weigh(
 
     codes = round_half_up(coef * kernel.step / step[groups.targets])
     offsets = round_half_up(at_means / step - groups.combine(means[None], codes)[0])
-    return Weights(codes, offsets, step, probabilities)
+    return Coefficients(codes, offsets, step, probabilities)
 
 
 def _gini(depth_in_steps: float, coef_bits: int) -> FixedGini:

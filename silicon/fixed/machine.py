@@ -14,7 +14,7 @@ from ...algorithms.groups import Groups
 from ...algorithms.progress import track
 from ...algorithms.readouts import Forward, Readout, Value, check_no_lengths
 from . import compiled
-from .coefficients import weigh
+from .coefficients import round_coefficients
 from .encoder import Encoder
 from .integers import Scale, Span
 from .probabilities import FixedForward, Probabilities
@@ -65,9 +65,9 @@ class FixedMachine(Saved):
         """The same kernel values under other float coefficients, which are laid out by `groups`."""
         if np.shape(coef) != self.coef.shape or np.shape(bias) != self.bias.shape:
             raise ValueError(f"coef and bias must have the shapes {self.coef.shape} and {self.bias.shape}")
-        scale = Scale(self.kernel_step, self.kernel_offset)
-        weights = weigh(coef, bias, self.groups, self.readout, scale, self.kernel_means, self.coef_bits)
-        return replace(self, **weights._asdict(), report=None)
+        scale, means = Scale(self.kernel_step, self.kernel_offset), self.kernel_means
+        rounded = round_coefficients(coef, bias, self.groups, self.readout, scale, means, self.coef_bits)
+        return replace(self, **rounded._asdict(), report=None)
 
     # Sizes and value ranges
 

@@ -8,7 +8,6 @@ from typing import Any
 from ...algorithms.batching import spaced
 from ...algorithms.expansion import Expansion
 from ...algorithms.readouts import Value
-from .layout import layout
 from .machine import FixedMachine
 from .quantize import (
     WIDTHS,
@@ -19,6 +18,7 @@ from .quantize import (
     warn_of_narrow_ranges,
 )
 from .report import Report
+from .stored import stored_model
 
 _ROWS, _FEW_ROWS = 5000, 20
 _DEFAULT_ERROR = 0.01
@@ -43,7 +43,7 @@ def narrowest(
     agree too easily, so state `agreement` for rows that it was not trained on, or state `error` as well.
     """
     source = Expansion.of(model)
-    layout(source)
+    stored_model(source)
     if agreement is not None and isinstance(source.readout, Value):
         raise ValueError("this model gives values and no decisions: state error, not agreement")
     if agreement is not None and not 0 < agreement <= 1:

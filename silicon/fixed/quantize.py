@@ -11,12 +11,12 @@ from ...algorithms.checks import whole_number
 from ...algorithms.expansion import Expansion
 from ...algorithms.kernels.form import Op, Pair, reductions
 from . import grids
-from .coefficients import weigh
+from .coefficients import round_coefficients
 from .integers import round_half_up
-from .layout import layout
 from .lowering import Lowering
 from .machine import FixedMachine
 from .report import QuantizationWarning
+from .stored import stored_model
 
 WIDTHS = {"bits": (1, 16), "support_bits": (1, 16), "kernel_bits": (1, 24), "coef_bits": (2, 24)}
 REPORT_ROWS = 2000
@@ -40,7 +40,7 @@ def quantize(
     error raises a QuantizationWarning. So does an X that spans far less than the model's training data.
     """
     source = Expansion.of(model)
-    layout(source)  # a kernel that hardware cannot run is refused before X is looked at
+    stored_model(source)  # a kernel that hardware cannot run is refused before X is looked at
     Z = calibration_inputs(source, X)
     widths = {"bits": bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
     fixed = build(source, Z, support_bits=bits if support_bits is None else support_bits, **widths)
@@ -86,7 +86,7 @@ def build(
     bits, support_bits, kernel_bits, coef_bits = map(
         check_width, WIDTHS, (bits, support_bits, kernel_bits, coef_bits)
     )
-    form, rows, coef, groups, bias, folded = layout(source)
+    form, rows, coef, groups, bias, folded = stored_model(source)
     if folded:  # each row of weights gets the whole range of the codes, and its coefficient carries the size
         size = np.abs(rows * np.ptp(Z, axis=0)).max(axis=1, keepdims=True)
         size[size == 0] = 1
@@ -130,7 +130,7 @@ def build(
         kernel_means=means,
         groups=groups,
         coef_bits=coef_bits,
-        **weigh(coef, bias, groups, source.readout, kernel.scale, means, coef_bits)._asdict(),
+        **round_coefficients(coef, bias, groups, source.readout, kernel.scale, means, coef_bits)._asdict(),
     )
 
 

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...algorithms.interchange.text import check_size, naming, read_lines
-from .labels import normal
-from .layout import Layout
+from .file_layout import FileLayout
+from .labels import normalised
 from .numbers import is_number
-from .table import Row, Table
+from .text_table import Row, TextTable
 
 _QUOTED = r"""'(?:\\.|[^\\'])*+'|"(?:\\.|[^\\"])*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"(?:{_QUOTED}|[^,%])*+")
 
 
-def read_arff(path: Path, layout: Layout) -> Table:
+def read_arff(path: Path, layout: FileLayout) -> TextTable:
     layout.only("ARFF", "label", "ignore", "one_hot", "features")
     lines = ((number, line.strip()) for number, line in enumerate(read_lines(path), 1))
     lines = ((number, line) for number, line in lines if line and not line.startswith("%"))
@@ -36,7 +36,7 @@ def read_arff(path: Path, layout: Layout) -> Table:
         raise ValueError("it declares no @attribute")
     zeros = [declared[column][0] if column in declared else "0" for column in range(len(names))]
     levels = {column: values for column, values in declared.items() if not all(map(is_number, values))}
-    return Table.of(_rows(lines, zeros), len(names), tuple(names), levels=levels)
+    return TextTable.of(_rows(lines, zeros), len(names), tuple(names), levels=levels)
 
 
 def _rows(lines: Iterable[tuple[int, str]], zeros: list[str]) -> Iterator[Row]:
@@ -81,5 +81,5 @@ def _split(text: str) -> list[str]:
 
 
 def _unquoted(cell: str) -> str:
-    cell = normal(cell)
+    cell = normalised(cell)
     return re.sub(r"\\(.)", r"\1", cell[1:-1]) if re.fullmatch(_QUOTED, cell) else cell

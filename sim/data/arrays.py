@@ -10,12 +10,12 @@ from ...algorithms.inputs import feature_matrix
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import check_size, unpacking
 from .dataset import Dataset, Wanted
+from .file_layout import FileLayout
 from .labels import labels_of
-from .layout import Layout
 from .numbers import TEXT, floats
 
 
-def read_arrays(path: Path, part: str | None, layout: Layout, wanted: Wanted) -> Dataset:
+def read_arrays(path: Path, part: str | None, layout: FileLayout, wanted: Wanted) -> Dataset:
     """X and y, or X_`part` and y_`part`. Images and other samples with several axes are laid flat."""
     layout.only("an .npz file", "label", "features")
     with path.open("rb") as file, unpacking("an .npz file"):
@@ -24,7 +24,7 @@ def read_arrays(path: Path, part: str | None, layout: Layout, wanted: Wanted) ->
             return _dataset(arrays, "" if part is None else f"_{part}", layout, wanted)
 
 
-def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: Layout, wanted: Wanted) -> Dataset:
+def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: FileLayout, wanted: Wanted) -> Dataset:
     def key(name: str, hint: str) -> str:
         if found := [known for known in arrays if known.lower() == name.lower()]:
             return name if name in found else found[0]

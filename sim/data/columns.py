@@ -8,11 +8,11 @@ import numpy as np
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import check_size
 from .dataset import Wanted
+from .file_layout import FileLayout
 from .heading import numbered
-from .labels import class_of, normal
-from .layout import Layout
+from .labels import class_of, normalised
 from .numbers import number
-from .table import Table
+from .text_table import TextTable
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Selection:
     label: int | None
 
 
-def select(table: Table, layout: Layout, wanted: Wanted) -> Selection:
+def select(table: TextTable, layout: FileLayout, wanted: Wanted) -> Selection:
     """Match the columns to the model's by name where both have names, and by position otherwise."""
     unlabelled = layout.label == "none" and table.named("none") is None
     label = None if layout.label is None or unlabelled else table.find(layout.label, "--label")
@@ -64,14 +64,14 @@ def select(table: Table, layout: Layout, wanted: Wanted) -> Selection:
     return Selection(features, names, label)
 
 
-def _by_name(table: Table, names: tuple[str, ...]) -> bool:
+def _by_name(table: TextTable, names: tuple[str, ...]) -> bool:
     """Numbers are no names: a LIBSVM model, or a header that counts, goes by position."""
     if numbered(table.names or ()):
         return False
     return not index_span(names) or all(table.named(name) is not None for name in names)
 
 
-def _named(table: Table, names: tuple[str, ...], free: list[int]) -> list[Feature]:
+def _named(table: TextTable, names: tuple[str, ...], free: list[int]) -> list[Feature]:
     features, available = [], set(free)
     for name in names:
         splits = [(name, None)] + [(name[:i], name[i + 1 :]) for i, c in enumerate(name) if c == "=" and i]
@@ -91,19 +91,21 @@ def _named(table: Table, names: tuple[str, ...], free: list[int]) -> list[Featur
     return features
 
 
-def _expanded(table: Table, columns: list[int], one_hot: set[int]) -> list[Feature]:
+def _expanded(table: TextTable, columns: list[int], one_hot: set[int]) -> list[Feature]:
     features = []
     for column in columns:
         if column not in one_hot:
             features.append(Feature(column))
             continue
-        levels = table.levels.get(column) or sorted({normal(c) for c in table.cells[:, column]} - {"", "?"})
+        levels = table.levels.get(column) or sorted(
+            {normalised(c) for c in table.cells[:, column]} - {"", "?"}
+        )
         features += [Feature(column, level) for level in levels]
         check_size(len(table.rows), len(features))
     return features
 
 
-def _names(table: Table, features: list[Feature]) -> tuple[str, ...] | None:
+def _names(table: TextTable, features: list[Feature]) -> tuple[str, ...] | None:
     if table.names is None or numbered(table.names):
         if any(feature.level is not None for feature in features):
             raise ValueError(
@@ -117,7 +119,7 @@ def _names(table: Table, features: list[Feature]) -> tuple[str, ...] | None:
     return tuple(table.names[f.column] + ("" if f.level is None else f"={f.level}") for f in features)
 
 
-def _check_count(table: Table, features: list[Feature], label: int | None, count: int | None) -> None:
+def _check_count(table: TextTable, features: list[Feature], label: int | None, count: int | None) -> None:
     beside = "" if label is None else f" beside the label in {table.column_name(label)}"
     if not features or count not in (None, len(features)):
         needed = "" if count is None else f", and the model takes {count}"
@@ -126,7 +128,7 @@ def _check_count(table: Table, features: list[Feature], label: int | None, count
         )
 
 
-def _check_last_is_label(table: Table, free: list[int], wanted: Wanted) -> None:
+def _check_last_is_label(table: TextTable, free: list[int], wanted: Wanted) -> None:
     """Taking the wrong end for the label would shift every feature by one."""
     if _holds_classes(table, free[0], wanted) and not _holds_classes(table, free[-1], wanted):
         cells = table.cells[:, free[-1]]
@@ -136,12 +138,12 @@ def _check_last_is_label(table: Table, free: list[int], wanted: Wanted) -> None:
             )
 
 
-def _holds_classes(table: Table, column: int, wanted: Wanted, *, every: bool = False) -> bool:
+def _holds_classes(table: TextTable, column: int, wanted: Wanted, *, every: bool = False) -> bool:
     """Whether a column holds nothing but the model's classes and, with `every`, each of them."""
     if wanted.classes is None:
         return False
     words = np.unique(table.cells[:, column])
     if len(words) > 2 * len(wanted.classes):
         return False
-    found = {class_of(normal(word), number(word.replace(",", ".")), wanted.classes) for word in words}
+    found = {class_of(normalised(word), number(word.replace(",", ".")), wanted.classes) for word in words}
     return None not in found and (not every or len(found) == len(wanted.classes))

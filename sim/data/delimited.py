@@ -7,15 +7,15 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ...algorithms.interchange.text import read_lines
+from .file_layout import FileLayout
 from .heading import commonest, table_of
-from .layout import Layout
 from .numbers import is_number
-from .table import Row, Table
+from .text_table import Row, TextTable
 
 _DELIMITERS = "\t;,| "
 
 
-def read_delimited(path: Path, layout: Layout) -> Table:
+def read_delimited(path: Path, layout: FileLayout) -> TextTable:
     layout.only(
         "a table", "label", "ignore", "one_hot", "header", "delimiter", "decimal", "skip_rows", "features"
     )

@@ -5,16 +5,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from .labels import normal
-from .layout import Layout
+from .file_layout import FileLayout
+from .labels import normalised
 from .numbers import is_number
-from .table import Row, Table
+from .text_table import Row, TextTable
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 2_000_000
 _ASK = "give --header or --no-header"
 
 
-def table_of(rows: Iterable[Row], layout: Layout, *, ragged: bool = False, semicolons: bool = False) -> Table:
+def table_of(
+    rows: Iterable[Row], layout: FileLayout, *, ragged: bool = False, semicolons: bool = False
+) -> TextTable:
     """The table in numbered rows of cells. With `ragged`, a row may leave out empty cells at its end."""
     skip = layout.skip_rows or 0
     rows = ((number, cells) for number, cells in rows if number > skip and any(map(str.strip, cells)))
@@ -32,13 +34,13 @@ def table_of(rows: Iterable[Row], layout: Layout, *, ragged: bool = False, semic
     names = None
     if _has_header(sample[0][0], first, below) if layout.header is None else layout.header:
         sample = sample[1:]
-        names = tuple(normal(name) for name in (first[0].removeprefix("# "), *first[1:]))
+        names = tuple(normalised(name) for name in (first[0].removeprefix("# "), *first[1:]))
     elif padded and layout.label is None:  # an empty label column would look the same
         warnings.warn(
             f"every row ends in empty cells, so column {width} counts as the last; --label settles the label",
             stacklevel=2,
         )
-    return Table.of(chain(sample, _even(rows, width, ragged)), width, names, semicolons=semicolons)
+    return TextTable.of(chain(sample, _even(rows, width, ragged)), width, names, semicolons=semicolons)
 
 
 def commonest(counts: Iterable[int]) -> int:

@@ -19,7 +19,7 @@ def labels_of(
 ) -> np.ndarray:
     """y, from each label's text and its value (NaN for text). `place` names a row in a refusal."""
     spellings, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
-    words = [normal(word) for word in spellings]
+    words = [normalised(word) for word in spellings]
     missing = _MISSING + (_MISSING_AMONG_NUMBERS if np.isfinite(values).mean() > 0.5 else ())
     if rows := [row for word, row in zip(words, first, strict=True) if word.lower() in missing]:
         cell = cells[min(rows)]
@@ -54,9 +54,9 @@ def labels_of(
 def class_of(word: str, value: float, classes: np.ndarray) -> Any:
     """The one class with this text, or else with this value, or else with this text in another case."""
     tests: list[Callable[[Any], bool]] = [
-        lambda label: normal(str(label)) == word,
+        lambda label: normalised(str(label)) == word,
         lambda label: (number(label) if isinstance(label, str) else label) == value,
-        lambda label: normal(str(label)).casefold() == word.casefold(),
+        lambda label: normalised(str(label)).casefold() == word.casefold(),
     ]
     for test in tests:
         if len(matches := list(filter(test, classes.tolist()))) == 1:
@@ -64,7 +64,7 @@ def class_of(word: str, value: float, classes: np.ndarray) -> Any:
     return None
 
 
-def normal(text: str) -> str:
+def normalised(text: str) -> str:
     """Text on one line, without padding, and with each accented letter in its one composed form."""
     return unicodedata.normalize("NFC", " ".join(text.split()))
 

@@ -15,7 +15,7 @@ from .arff import read_arff
 from .arrays import read_arrays
 from .dataset import Dataset, Wanted
 from .delimited import read_delimited
-from .layout import Layout
+from .file_layout import FileLayout
 from .sparse import is_sparse, read_sparse
 from .values import dataset_of
 
@@ -26,7 +26,7 @@ _UNREAD_FORMATS = (".xls", ".ods", ".npy", ".mat", ".parquet", ".pkl", ".zip", "
 def read_data(
     path: StrPath, model: Any = None, *, labels: bool = True, regression: bool = False, **layout: Any
 ) -> Dataset:
-    """Read CSV, TSV, ARFF, LIBSVM text (any of them gzipped), xlsx or `.npz`. `layout` is `Layout`'s fields.
+    """Read CSV, TSV, ARFF, LIBSVM text (any of them gzipped), xlsx or `.npz`. `layout` is `FileLayout`'s fields.
 
     With a `model`, the columns come in the model's order and the labels in its spelling. Without `labels`,
     the file need not have any. "FILE.xlsx:SHEET" names a sheet, and "FILE.npz:test" X_test and y_test.
@@ -36,7 +36,7 @@ def read_data(
         if model.n_features is None:
             raise ValueError("this model takes strings, graphs or a Gram matrix, which no data file holds")
         regression = model.classes is None
-    wanted, settings, (file, part) = Wanted(labels, regression, model), Layout(**layout), _split(path)
+    wanted, settings, (file, part) = Wanted(labels, regression, model), FileLayout(**layout), _split(path)
     with naming(path):
         match _suffix(file):
             case ".npz":

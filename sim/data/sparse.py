@@ -9,8 +9,8 @@ import numpy as np
 from ...algorithms.interchange.libsvm_rows import NUMBER, SparseRows, index_names, index_span
 from ...algorithms.interchange.text import read_lines
 from .dataset import Dataset, Wanted
+from .file_layout import FileLayout
 from .labels import labels_of
-from .layout import Layout
 from .numbers import TEXT, floats
 
 _START = re.compile(rf"\s*([^\s#]\S*\s+)?\d+:\s*{NUMBER}(\s|$)")
@@ -21,7 +21,7 @@ def is_sparse(path: Path) -> bool:
     return any(map(_START.match, islice(read_lines(path), 100)))
 
 
-def read_sparse(path: Path, layout: Layout, wanted: Wanted) -> Dataset:
+def read_sparse(path: Path, layout: FileLayout, wanted: Wanted) -> Dataset:
     layout.only("LIBSVM text", "first_index", "features", *["label"] * (layout.label == "none"))
     rows = SparseRows.parse(enumerate(read_lines(path), 1))
     span = _span(rows.span(), layout, wanted)
@@ -41,7 +41,7 @@ def read_sparse(path: Path, layout: Layout, wanted: Wanted) -> Dataset:
     return Dataset(X, y, names, "the start of each line")
 
 
-def _span(used: range, layout: Layout, wanted: Wanted) -> range:
+def _span(used: range, layout: FileLayout, wanted: Wanted) -> range:
     """The index of each column. Zeros are left out, so a file need not show where its count starts."""
     first, count = layout.first_index, wanted.n_features
     if known := index_span(wanted.names):

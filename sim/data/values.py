@@ -6,13 +6,13 @@ import numpy as np
 
 from .columns import Feature, select
 from .dataset import Dataset, Wanted
-from .labels import labels_of, normal
-from .layout import Layout
+from .file_layout import FileLayout
+from .labels import labels_of, normalised
 from .numbers import floats, is_doubtful, is_number, shows_decimal
-from .table import Table
+from .text_table import TextTable
 
 
-def dataset_of(table: Table, layout: Layout, wanted: Wanted) -> Dataset:
+def dataset_of(table: TextTable, layout: FileLayout, wanted: Wanted) -> Dataset:
     chosen = select(table, layout, wanted)
     label = chosen.label if wanted.labels else None
     plain = [i for i, feature in enumerate(chosen.features) if feature.level is None]
@@ -39,7 +39,7 @@ def dataset_of(table: Table, layout: Layout, wanted: Wanted) -> Dataset:
     return Dataset(X, y, chosen.names, table.column_name(label))
 
 
-def _decimal_mark(table: Table, columns: list[int]) -> str:
+def _decimal_mark(table: TextTable, columns: list[int]) -> str:
     """The decimal mark that some cell shows. 1,234 shows none, and between semicolons neither does 1.234."""
     doubt = None
     for mark in ",.":
@@ -56,7 +56,7 @@ def _decimal_mark(table: Table, columns: list[int]) -> str:
     return "."
 
 
-def _fill_levels(X: np.ndarray, table: Table, features: list[Feature]) -> None:
+def _fill_levels(X: np.ndarray, table: TextTable, features: list[Feature]) -> None:
     """Set the one-hot features, refusing a cell that holds none of its column's levels."""
     positions: dict[int, dict[str, int]] = {}
     for position, feature in enumerate(features):
@@ -64,14 +64,14 @@ def _fill_levels(X: np.ndarray, table: Table, features: list[Feature]) -> None:
             positions.setdefault(feature.column, {})[feature.level] = position
             X[:, position] = 0
     for column, levels in positions.items():
-        for row, cell in enumerate(map(normal, table.cells[:, column])):
+        for row, cell in enumerate(map(normalised, table.cells[:, column])):
             if cell not in levels:
                 found = f": {cell[:40]!r} is none of {', '.join(map(repr, list(levels)[:8]))}"
                 raise ValueError(table.place(row, column) + (found if cell else " is empty"))
             X[row, levels[cell]] = 1
 
 
-def _refuse(table: Table, row: int, column: int, decimal: str) -> NoReturn:
+def _refuse(table: TextTable, row: int, column: int, decimal: str) -> NoReturn:
     cell, place = table.cells[row, column], table.place(row, column)
     if not cell:
         raise ValueError(f"{place} is empty")

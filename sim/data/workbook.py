@@ -10,16 +10,16 @@ from typing import Any
 import openpyxl
 
 from ...algorithms.interchange.text import unpacking
+from .file_layout import FileLayout
 from .heading import table_of
-from .layout import Layout
 from .numbers import is_number
-from .table import Row, Table
+from .text_table import Row, TextTable
 
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_ROWS = 2**20
 
 
-def read_workbook(path: Path, sheet: str | None, layout: Layout) -> Table:
+def read_workbook(path: Path, sheet: str | None, layout: FileLayout) -> TextTable:
     """The named sheet, or the only visible one with a table of numbers. A formula gives its saved value."""
     layout.only("a workbook", "label", "ignore", "one_hot", "header", "decimal", "skip_rows", "features")
     with path.open("rb") as file, unpacking("an xlsx workbook"), warnings.catch_warnings():

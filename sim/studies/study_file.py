@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from ...algorithms.files import StrPath, too_new
 from ...silicon.spec.chip import Chip
 from ...silicon.spec.section import Section
-from ..data import Layout, read_data, read_model
+from ..data import FileLayout, read_data, read_model
 from .grids import dotted, points_of
 from .sweep import sweep
 
@@ -103,11 +103,13 @@ def _parsed(text: str) -> StudyFile:
             "missing": "this key is needed",
         }
         raise ValueError(f"{problem['loc'][0]}: {causes.get(problem['type'], problem['msg'])}") from None
-    known = [field.name for field in fields(Layout)]
+    known = [field.name for field in fields(FileLayout)]
     if unknown := [key for key in study.layout if key not in known]:
         raise ValueError(f"layout.{unknown[0]}: unknown key; a layout has {', '.join(known)}")
     try:
-        return study.model_copy(update={"layout": asdict(TypeAdapter(Layout).validate_python(study.layout))})
+        return study.model_copy(
+            update={"layout": asdict(TypeAdapter(FileLayout).validate_python(study.layout))}
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, ('layout', *problem['loc'][:1])))}: {problem['msg']}") from None

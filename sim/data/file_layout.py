@@ -7,7 +7,7 @@ from ...algorithms.interchange.text import MAX_FEATURES
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class FileLayout:
     """How to read a data file. A column is its name, or its index from 0 (from −1 for the last).
 
     What is left at None is worked out from the file, which is refused if it is ambiguous.

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.interchange.text import check_size
-from .labels import normal
+from .labels import normalised
 from .numbers import TEXT
 
 Row = tuple[int, list[str]]
@@ -18,7 +18,7 @@ _BLOCK_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TextTable:
     """`levels` holds the values of the columns that the file declares as categories."""
 
     cells: np.ndarray
@@ -68,7 +68,9 @@ class Table:
 
     def named(self, name: str) -> int | None:
         """The position of the column with this name, in this case or else in another."""
-        for spellings, key in zip(self._spellings, (normal(name), normal(name).casefold()), strict=True):
+        for spellings, key in zip(
+            self._spellings, (normalised(name), normalised(name).casefold()), strict=True
+        ):
             if len(found := spellings.get(key, [])) > 1:
                 raise ValueError(f"columns {found[0]} and {found[1]} (from 0) are both named {name!r}")
             if found:

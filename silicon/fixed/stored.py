@@ -9,7 +9,7 @@ from ...algorithms.groups import Groups
 from ...algorithms.kernels.form import Add, Form, Op, Reduce, evaluate, nodes, reductions
 
 
-class Layout(NamedTuple):
+class StoredModel(NamedTuple):
     """scores = groups.combine(form(z, rows), coef) + bias, exactly as in the Expansion."""
 
     form: Form
@@ -20,7 +20,7 @@ class Layout(NamedTuple):
     folded: bool
 
 
-def layout(model: Expansion) -> Layout:
+def stored_model(model: Expansion) -> StoredModel:
     """The model's rows and form. A model that hardware cannot run is refused with the reason."""
     form = model.kernel.form(tuple(range(model.n_features or 0)))
     sums = reductions(form)
@@ -30,7 +30,7 @@ def layout(model: Expansion) -> Layout:
     if not linear:
         if not model.n_support:
             raise ValueError("the model has no support vectors: its scores are constant")
-        return Layout(form, model.support, model.coef, model.groups, model.bias, folded=False)
+        return StoredModel(form, model.support, model.coef, model.groups, model.bias, folded=False)
 
     # The kernel is constant + Σ_d gain_d x_d s_d. Reading it off unit vectors finds both.
     columns = np.arange(model.support.shape[1])
@@ -39,4 +39,6 @@ def layout(model: Expansion) -> Layout:
     weights = model.groups.combine((model.support * gains).T, model.coef).T
     bias = model.bias + constant * model.groups.combine(np.ones((1, model.n_support)), model.coef)[0]
     product = Reduce(Op.PRODUCT, tuple(columns.tolist()))
-    return Layout(product, weights, np.ones((len(bias), 1)), Groups.one_each(len(bias)), bias, folded=True)
+    return StoredModel(
+        product, weights, np.ones((len(bias), 1)), Groups.one_each(len(bias)), bias, folded=True
+    )
