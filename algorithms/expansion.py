@@ -19,11 +19,11 @@ FORMAT, VERSION = "float model", 1
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Expansion(Saved):
-    """scores = k(scaling(x), support) · coef + bias, and a read-out of those scores.
+    """scores = kernel(scaling(x), support) · coef + bias, and a `readout` of those scores.
 
     `coef` has shape (support vectors, fan-out), and `groups` says which score each entry feeds. `classes`
-    holds the labels in the read-out's order, and is None for `Value`. `platt` holds LIBSVM's probability
-    calibration, which only the float model applies.
+    holds the labels in the read-out's order, and is None for `Value`. `feature_names` finds a table's
+    columns. `platt` holds LIBSVM's probability calibration, which only the float model applies.
     """
 
     kernel: Kernel
@@ -59,13 +59,15 @@ class Expansion(Saved):
         """The expansion of a fitted model: one of kernsil's or scikit-learn's, a Pipeline or a search."""
         from .interchange.estimators import expansion_of  # it builds Expansions, so it imports this module
 
-        return model if isinstance(model, Expansion) else expansion_of(model)
+        return expansion_of(model)
 
     def save(self, path: StrPath) -> None:
+        """Write the model to exactly `path`, as an `.npz` archive that holds no pickle."""
         save_archive(path, self, kind=FORMAT, version=VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """The model that `save` wrote to `path`."""
         return load_archive(path, cls, kind=FORMAT, version=VERSION)
 
     @property

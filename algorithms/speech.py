@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from .checks import one_of, whole_number
+
 _POWER_FLOOR = 1e-10
 
 
@@ -21,19 +23,25 @@ def mfcc(
 ) -> np.ndarray:
     """The cepstra of one channel of audio, a row for each whole frame: shape (frames, coefficients).
 
-    Frame t starts at t · `step_ms`. Samples are floats within ±1, or 16-bit integers. The steps are
-    pre-emphasis, a Hamming window, the power spectrum, triangular filters on HTK's mel scale up to half the
-    sample rate, the logarithm and an orthonormal DCT. `deltas=2` appends the first and second central
-    differences over time, which look one frame ahead each.
+    The steps are pre-emphasis, a Hamming window, the power spectrum, triangular filters on HTK's mel scale up
+    to half the sample rate, the logarithm and an orthonormal DCT.
+
+    Args:
+        audio: Shape (samples,): floats within ±1, or 16-bit integers.
+        sample_rate: In Hz.
+        n_coefficients: How many cepstra to keep, from the zeroth.
+        n_filters: How many mel filters there are.
+        frame_ms: A frame's length.
+        step_ms: Frame t starts at t · `step_ms`.
+        pre_emphasis: The share of the previous sample that is taken off each.
+        deltas: 1 or 2 appends so many central differences over time, which look one frame ahead each.
     """
     signal = _signal(audio)
     size, step = round(sample_rate * frame_ms / 1000), round(sample_rate * step_ms / 1000)
     if size < 2 or step < 1:
         raise ValueError(f"{frame_ms:g} ms frames every {step_ms:g} ms are too short at {sample_rate:g} Hz")
-    if not 1 <= n_coefficients <= n_filters:
-        raise ValueError(f"n_coefficients must be from 1 to n_filters ({n_filters}), not {n_coefficients}")
-    if deltas not in (0, 1, 2):
-        raise ValueError(f"deltas must be 0, 1 or 2, not {deltas!r}")
+    whole_number("n_coefficients", n_coefficients, 1, whole_number("n_filters", n_filters, 1))
+    one_of("deltas", deltas, 0, 1, 2)
     if len(signal) < (needed := size + step * (deltas > 0)):
         raise ValueError(f"the audio has {len(signal)} samples, and needs at least {needed}")
 

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Annotated, Any
 
 import typer
@@ -19,16 +19,32 @@ app = typer.Typer(
 )
 
 
-def _with_bars(command: Callable[..., None]) -> Callable[..., None]:
+def _listened_to(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, with progress bars, and with its own flags in the library's messages."""
+
     @wraps(command)
     def run(**arguments: Any) -> None:
         from ..algorithms.progress import listening
+        from ..algorithms.wording import spelling
         from .bars import Bars
 
-        with Bars() as bars, listening(bars):
+        flags = partial(_flag, typer.main.get_group(app).commands[command.__name__])
+        with Bars() as bars, listening(bars), spelling(flags):
             command(**arguments)
 
     return run
+
+
+def _flag(command: Any, name: str, value: Any) -> str | None:
+    """The library's `name=value` as a flag, if the command has an option whose parameter has that name."""
+    option = next((each for each in command.params if each.name == name), None)
+    if option is None or not (flag := option.opts[0]).startswith("-"):
+        return None
+    if option.is_flag:
+        return option.secondary_opts[0] if value is False else flag
+    if value is None:
+        return flag
+    return f"{flag} {value if str(value).lstrip('-').isalnum() else repr(value)}"
 
 
 for panel, commands in {
@@ -38,7 +54,7 @@ for panel, commands in {
     "The FPGA": (hardware.verilog, hardware.verify, hardware.synth),
 }.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(_with_bars(command))
+        app.command(rich_help_panel=panel)(_listened_to(command))
 
 
 @app.callback(invoke_without_command=True)

@@ -15,14 +15,12 @@ from .options import (
     Json,
     Metric,
     Seed,
-    check_output,
     option,
-    output,
     reads_data,
-    settings,
-    value,
+    writes,
 )
-from .output import report
+from .output import check_output, report
+from .parsing import settings, value
 
 
 @reads_data
@@ -72,7 +70,7 @@ def simulate(
 def chips(
     chip: Annotated[str | None, typer.Argument(metavar="NAME|FILE", help="The chip to print.")] = None,
     keys: ChipKeys = None,
-    target: Annotated[Path | None, output("FILE", "Write the TOML file instead of printing it.")] = None,
+    target: Annotated[Path | None, writes("FILE", "Write the TOML file instead of printing it.")] = None,
     as_json: Json = False,
 ) -> None:
     """List the chip presets, or print one as a commented TOML file to edit.

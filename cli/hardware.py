@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import DataFlags, Fixed, Json, Seed, argument, option, output, reads_data
+from .options import DataFlags, Fixed, Json, Seed, argument, option, reads_data, writes
 from .output import report
 
 Folder = Annotated[Path, argument("DIR", "A folder from 'kernsil verilog'.")]
@@ -15,12 +15,14 @@ Folder = Annotated[Path, argument("DIR", "A folder from 'kernsil verilog'.")]
 @reads_data
 def verilog(
     fixed: Fixed,
-    folder: Annotated[Path, output("DIR", "The folder to write.")],
+    folder: Annotated[Path, writes("DIR", "The folder to write.")],
     lanes: Annotated[int | None, option("N", "Multiply-adds a cycle; 8 by default.")] = None,
     throughput: Annotated[float | None, option("N", "Vectors a second to reach, instead of --lanes.")] = None,
     clock_mhz: Annotated[float, option("MHZ", "The clock that --throughput assumes.")] = 100,
     name: Annotated[str, option("NAME", "The top module's name.")] = "kernsil_core",
-    emit: Annotated[str, option("WHAT", "What the core sends: scores, decision or kernel.")] = "scores",
+    output: Annotated[
+        str, option("WHAT", "What the core sends: scores, decision or kernel.", "--emit")
+    ] = "scores",
     reloadable: Annotated[bool, option("", "Load new models over AXI4-Lite.", "--reloadable")] = False,
     capacity: Annotated[int | None, option("N", "Room for support vectors, if reloadable.")] = None,
     logic_bits: Annotated[int, option("N", "Operands this narrow take no DSP block.")] = 6,
@@ -42,7 +44,7 @@ def verilog(
     machine = fixed_model(fixed)
     X = None if vectors is None else read_data(vectors, machine, labels=False, **layout).X
     options: dict[str, Any] = {"lanes": lanes, "throughput": throughput, "clock_mhz": clock_mhz, "name": name}
-    options |= {"output": emit, "reloadable": reloadable, "capacity": capacity, "logic_bits": logic_bits}
+    options |= {"output": output, "reloadable": reloadable, "capacity": capacity, "logic_bits": logic_bits}
     needs = estimate(machine, target, **options)
     core = generate(machine, folder, X=X, **options)
     found = {key: getattr(core, key) for key in ("top", "lanes", "cycles_per_vector", "latency_cycles")}

@@ -4,26 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from .options import (
-    Data,
-    DataFlags,
-    Json,
-    Model,
-    Range,
-    check_output,
-    option,
-    output,
-    reads_data,
-    value,
-)
-from .output import report, sizes
+from .options import Data, DataFlags, Json, Model, Range, option, reads_data, writes
+from .output import check_output, report, sizes
+from .parsing import value
 
 
 @reads_data
 def sparsify(
     model: Model,
     data: Data,
-    target: Annotated[Path, output("MODEL", "The model file to write.")],
+    target: Annotated[Path, writes("MODEL", "The model file to write.")],
     budget: Annotated[float, option("N", "The support vectors to keep: a count, or a share below 1.")],
     range_file: Range = None,
     as_json: Json = False,
@@ -56,7 +46,7 @@ def sparsify(
 def quantize(
     model: Model,
     data: Data,
-    target: Annotated[Path, output("FIXED", "The fixed-point model file to write.")],
+    target: Annotated[Path, writes("FIXED", "The fixed-point model file to write.")],
     bits: Annotated[str | None, option("N|auto", "Bits of an input, 1 to 16; 8 by default.")] = None,
     support_bits: Annotated[int | None, option("N", "Bits of a support vector's entry; as --bits.")] = None,
     kernel_bits: Annotated[int | None, option("N", "Bits of a kernel value; 16 by default.")] = None,
@@ -97,7 +87,7 @@ def quantize(
 
 def export(
     model: Model,
-    target: Annotated[Path, output("FILE", "The LIBSVM model file to write.")],
+    target: Annotated[Path, writes("FILE", "The LIBSVM model file to write.")],
     range_file: Range = None,
     number_classes: Annotated[bool, option("", "Label the classes 0, 1, ...", "--number-classes")] = False,
     as_json: Json = False,

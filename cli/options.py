@@ -2,9 +2,7 @@
 
 import functools
 import inspect
-import re
-import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +19,7 @@ def option(metavar: str, help: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, **more)
 
 
-def output(metavar: str, help: str) -> Any:
+def writes(metavar: str, help: str) -> Any:
     return option(metavar, help, "-o", "--output")
 
 
@@ -72,41 +70,3 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     gathering.__signature__ = inspect.Signature(own + added)  # pyright: ignore[reportAttributeAccessIssue]
     gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
     return gathering
-
-
-def settings(pairs: Iterable[str] | None, flag: str = "--set") -> dict[str, str]:
-    """Repeated KEY=VALUE options, by key."""
-    found = {}
-    for pair in pairs or ():
-        key, equals, text = map(str.strip, pair.partition("="))
-        if not (key and equals and text):
-            raise ValueError(f"{flag} takes KEY=VALUE, not {pair!r}")
-        if key in found:
-            raise ValueError(f"{flag} gives {key} twice")
-        found[key] = text
-    return found
-
-
-def value(text: str) -> Any:
-    """A number, a truth value or a [list]; anything else is a word."""
-    try:
-        return tomllib.loads(f"value = {text.lower() if text in ('True', 'False') else text}")["value"]
-    except tomllib.TOMLDecodeError:
-        try:
-            return float(text)  # TOML has no .5
-        except ValueError:
-            return text
-
-
-def values(text: str) -> list[Any]:
-    """Comma-separated alternatives. Commas within brackets belong to a list."""
-    return [value(part.strip()) for part in re.split(r",(?![^\[]*\])", text)]
-
-
-def check_output(target: Path, *sources: str | Path | None) -> None:
-    """Refuse, before any work is done, a target that is a folder or one of the inputs."""
-    if target.is_dir():
-        raise ValueError(f"{target}: is a folder, and -o needs a file's name")
-    for source in filter(None, sources):
-        if target.resolve() in (Path(source).resolve(), Path(str(source).rpartition(":")[0]).resolve()):
-            raise ValueError(f"{target}: is an input, and would be overwritten")

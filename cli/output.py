@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 
@@ -15,6 +16,15 @@ def note(message: str) -> None:
 def report(as_json: bool, values: Mapping[str, Any], *paragraphs: object) -> None:
     """Print a command's result."""
     print(json.dumps(_plain(values), indent=2) if as_json else "\n".join(map(str, filter(None, paragraphs))))
+
+
+def check_output(target: Path, *sources: str | Path | None) -> None:
+    """Refuse, before any work is done, a target that is a folder or one of the inputs."""
+    if target.is_dir():
+        raise ValueError(f"{target}: is a folder, and -o needs a file's name")
+    for source in filter(None, sources):
+        if target.resolve() in (Path(source).resolve(), Path(str(source).rpartition(":")[0]).resolve()):
+            raise ValueError(f"{target}: is an input, and would be overwritten")
 
 
 def sizes(model: Any) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from .options import Data, DataFlags, Json, Model, Range, check_output, option, output, reads_data
-from .output import report
+from .options import Data, DataFlags, Json, Model, Range, option, reads_data, writes
+from .output import check_output, report
 
 
 @reads_data
@@ -13,7 +13,7 @@ def predict(
     data: Data,
     scores: Annotated[bool, option("", "Add the scores, as CSV.", "--scores")] = False,
     probabilities: Annotated[bool, option("", "Add the probabilities, as CSV.", "--probabilities")] = False,
-    target: Annotated[Path | None, output("FILE", "Write a CSV file instead of printing.")] = None,
+    target: Annotated[Path | None, writes("FILE", "Write a CSV file instead of printing.")] = None,
     range_file: Range = None,
     as_json: Json = False,
     *,

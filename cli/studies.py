@@ -20,15 +20,14 @@ from .options import (
     Seed,
     argument,
     option,
-    output,
     reads_data,
-    settings,
-    values,
+    writes,
 )
 from .output import note, report
+from .parsing import settings, values
 
 
-def demo(folder: Annotated[Path, output("DIR", "The folder to write.")] = Path("kernsil-demo")) -> None:
+def demo(folder: Annotated[Path, writes("DIR", "The folder to write.")] = Path("kernsil-demo")) -> None:
     """Take handwritten digits from training to noisy dies to verified Verilog.
 
     Example: kernsil demo -o demo
@@ -41,7 +40,7 @@ def demo(folder: Annotated[Path, output("DIR", "The folder to write.")] = Path("
 
 def sweep(
     study: Annotated[Path, argument("STUDY.toml", "The model, the data and the grid.")],
-    folder: Annotated[Path, output("DIR", "The folder for the results; a stopped study resumes there.")],
+    folder: Annotated[Path, writes("DIR", "The folder for the results; a stopped study resumes there.")],
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -72,7 +71,7 @@ def search(
     data: Annotated[str, argument("DATA", "Validation rows, on which designs are chosen.")],
     calibrate: Annotated[str | None, option("DATA", "Training rows, to set ranges; DATA by default.")] = None,
     test: Annotated[str | None, option("DATA", "Held-out rows, on which the choice is confirmed.")] = None,
-    folder: Annotated[Path | None, output("DIR", "Keep the candidates and the chosen design.")] = None,
+    folder: Annotated[Path | None, writes("DIR", "Keep the candidates and the chosen design.")] = None,
     objective: Annotated[str, option("NAME", "What to minimise: energy or area.")] = "energy",
     max_loss: Annotated[float, option("X", "The score that may be lost against float.")] = 0.01,
     min_yield: Annotated[float, option("SHARE", "The share of dies that must keep to that.")] = 0.9,

@@ -3,19 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from .options import (
-    Data,
-    DataFlags,
-    Json,
-    Seed,
-    check_output,
-    option,
-    output,
-    reads_data,
-    settings,
-    values,
-)
-from .output import report, sizes
+from .options import Data, DataFlags, Json, Seed, option, reads_data, writes
+from .output import check_output, report, sizes
+from .parsing import settings, values
 
 _MACHINES = "svc, svr, logistic, gini, ridge, gp, incremental, fdkm, mkl, deep-mkl or pca."
 _KERNELS = (
@@ -28,7 +18,7 @@ _KERNELS = (
 @reads_data
 def train(
     data: Data,
-    target: Annotated[Path, output("MODEL", "The model file to write.")],
+    target: Annotated[Path, writes("MODEL", "The model file to write.")],
     machine: Annotated[str, option("NAME", _MACHINES)] = "svc",
     kernel: Annotated[list[str] | None, option("NAME", _KERNELS)] = None,
     C: Annotated[str | None, option("C", "The penalty on errors; 1 by default.", "-C")] = None,

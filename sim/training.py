@@ -16,6 +16,7 @@ from ..algorithms.expansion import Expansion
 from ..algorithms.kernels import Kernel, Sum, VectorKernel
 from ..algorithms.machines.named_kernels import kernel_classes, named_kernel
 from ..algorithms.progress import track
+from ..algorithms.wording import keyword, subject
 from .data import Dataset
 
 MACHINES = {
@@ -94,9 +95,8 @@ class Recipe:
         A parameter with several values is searched in any case, by default over five folds.
         """
         if data.y is not None and not self.regression and data.y.dtype.kind == "f":
-            raise ValueError(
-                f"{data.label_name} holds fractions, not classes: give --machine svr, or another --label"
-            )
+            advice = f"give {keyword('machine', 'svr')}, or another {keyword('label')}"
+            raise ValueError(f"{data.label_name} holds fractions, not classes: {advice}")
         grid = (self._default_grid(data) if folds else {}) | self.candidates
         if (count := prod(map(len, grid.values()))) > MAX_CANDIDATES:
             raise ValueError(f"{count:,} combinations of parameters are over the limit of {MAX_CANDIDATES:,}")
@@ -150,9 +150,9 @@ def _vector_kernel(name: str) -> Any:
     return named_kernel(_pick("kernel", name.replace("_", "-"), names))
 
 
-def _pick(option: str, name: str, choices: Mapping[str, Any]) -> Any:
+def _pick(argument: str, name: str, choices: Mapping[str, Any]) -> Any:
     if name.lower() not in choices:
-        raise ValueError(f"--{option} is one of {', '.join(choices)}; not {name!r}")
+        raise ValueError(f"{subject(argument)} is one of {', '.join(choices)}; not {name!r}")
     return choices[name.lower()]
 
 

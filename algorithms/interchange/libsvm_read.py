@@ -1,7 +1,7 @@
 """LIBSVM model files as Expansions."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from .libsvm_range import Ranges
 from .libsvm_rows import SparseRows, index_names, numbers
 from .text import naming, read_lines
 
+KERNELS = {"linear": Linear, "polynomial": Polynomial, "rbf": Gaussian, "sigmoid": Sigmoid}
+"""By LIBSVM's `kernel_type`. Each one's fields are the header's keys."""
 MAX_CLASSES = 1000
 _CLASSIFIERS, _REGRESSORS = ("c_svc", "nu_svc"), ("epsilon_svr", "nu_svr")
 _KEYS = (
@@ -42,20 +44,13 @@ def read_libsvm(
         rows = SparseRows.parse(lines)
         coef = _coefficients(rows, parts["groups"])
 
-        span = rows.span()
-        ends = [
-            span[0],
-            span[-1],
-            *(ranges.features or ()),
-            *((features[0], features[-1]) if features else ()),
-        ]
+        used = rows.span()
+        asked = features or used
+        ends = [used[0], used[-1], asked[0], asked[-1], *(ranges.features or ())]
         span = range(min(ends), max(ends) + 1)
-        parts |= {
-            "support": rows.dense(span),
-            "scaling": ranges.scaling(span),
-            "feature_names": index_names(span),
-        }
-        model = Expansion(kernel=kernel, coef=coef, **parts)
+        support, names = rows.dense(span), index_names(span)
+        parts |= {"scaling": ranges.scaling(span), "feature_names": names}
+        model = Expansion(kernel=kernel, support=support, coef=coef, **parts)
     if ranges.target is None or header.word("svm_type") == "one_class":
         return model
     with naming(range_file):
@@ -94,23 +89,11 @@ class _Header:
         return values.astype(np.int64)
 
     def kernel(self) -> Kernel:
-        def real(key: str) -> float:
-            return self.floats(key).item()
-
-        match self.word("kernel_type"):
-            case "linear":
-                return Linear()
-            case "polynomial":
-                degree = self.integers("degree", least=0).item()
-                return Polynomial(degree=degree, gamma=real("gamma"), coef0=real("coef0"))
-            case "rbf":
-                return Gaussian(gamma=real("gamma"))
-            case "sigmoid":
-                return Sigmoid(gamma=real("gamma"), coef0=real("coef0"))
-            case other:
-                raise ValueError(
-                    f"kernel_type {other} cannot be mapped: only linear, polynomial, rbf, sigmoid"
-                )
+        if (name := self.word("kernel_type")) not in KERNELS:
+            raise ValueError(f"kernel_type {name} cannot be mapped: only {', '.join(KERNELS)}")
+        keys = [field.name for field in fields(KERNELS[name])]
+        values = (self.integers(key, least=0) if key == "degree" else self.floats(key) for key in keys)
+        return KERNELS[name](*(value.item() for value in values))
 
     def outputs(self) -> dict[str, Any]:
         """The Expansion's fields that turn kernel values into answers."""
@@ -128,11 +111,8 @@ class _Header:
 
     def _classifier(self, total: int) -> dict[str, Any]:
         n = self.integers("nr_class", least=2, most=MAX_CLASSES).item()
-        labels, sizes, n_pairs = (
-            self.integers("label", n),
-            self.integers("nr_sv", n, least=0),
-            n * (n - 1) // 2,
-        )
+        labels, sizes = self.integers("label", n), self.integers("nr_sv", n, least=0)
+        n_pairs = n * (n - 1) // 2
         if sizes.sum() != total:
             raise ValueError(f"nr_sv adds up to {sizes.sum():,}, but total_sv is {total:,}")
         if len(set(labels)) < n:
@@ -142,15 +122,10 @@ class _Header:
             # Two classes are listed the other way round here, and 1 − σ(z) = σ(−z).
             sign = -1 if n == 2 else 1
             platt = Platt(sign * self.floats("probA", n_pairs), sign * self.floats("probB", n_pairs))
+        groups, readout = Groups.one_vs_one(sizes), Vote()
         if n == 2:
-            parts = {
-                "groups": Groups.dense(total, 1),
-                "readout": Sign(strict=True),
-                "classes": labels[::-1].copy(),
-            }
-        else:
-            parts = {"groups": Groups.one_vs_one(sizes), "readout": Vote(), "classes": labels}
-        return parts | {"bias": bias, "platt": platt}
+            groups, readout, labels = Groups.dense(total, 1), Sign(strict=True), labels[::-1].copy()
+        return {"groups": groups, "readout": readout, "classes": labels, "bias": bias, "platt": platt}
 
     def _entry(self, key: str) -> tuple[int, list[str]]:
         if key not in self.entries:

@@ -1,6 +1,7 @@
 """Expansions as LIBSVM model files."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,17 @@ import numpy as np
 from ..expansion import Expansion
 from ..files import StrPath, atomic
 from ..groups import Groups
-from ..kernels import Gaussian, Linear, Polynomial, Sigmoid
-from ..kernels.base import Kernel
 from ..readouts import Argmax, Logistic, Sign, Value, Vote, pairs
+from ..wording import keyword
 from .libsvm_range import range_text
+from .libsvm_read import KERNELS
 from .libsvm_rows import index_span
 
 Header = dict[str, Iterable[Any]]
 
 
 def write_libsvm(model: Any, path: StrPath, range_file: StrPath | None = None) -> None:
-    """Write whatever `Expansion.of` takes as a model with which LIBSVM predicts the same.
+    """Write whatever `Expansion.of` takes to `path`, as a model with which LIBSVM predicts the same.
 
     A model that scales its inputs also needs `range_file`, for `svm-scale -r`.
     """
@@ -27,17 +28,12 @@ def write_libsvm(model: Any, path: StrPath, range_file: StrPath | None = None) -
     kind, outputs, rows, coef = _outputs(model)
     span = index_span(model.feature_names) or range(1, model.support.shape[1] + 1)
     if model.scaling is not None and range_file is None:
-        raise ValueError("this model scales its inputs, so LIBSVM needs a range file too: give range_file")
+        raise ValueError("this model scales its inputs, so LIBSVM needs a range file too: give range_file=")
     if model.scaling is None and range_file is not None:
         raise ValueError("this model does not scale its inputs, so it has no range file")
 
-    header = {
-        "svm_type": [kind],
-        **kernel,
-        "nr_class": [coef.shape[1] + 1],
-        "total_sv": [len(rows)],
-        **outputs,
-    }
+    counts = {"nr_class": [coef.shape[1] + 1], "total_sv": [len(rows)]}
+    header = {"svm_type": [kind], **kernel, **counts, **outputs}
     ranges = "" if model.scaling is None else range_text(model.scaling, span)
     with atomic(path) as scratch, scratch.open("w", newline="\n") as file:
         for key, values in header.items():
@@ -50,19 +46,11 @@ def write_libsvm(model: Any, path: StrPath, range_file: StrPath | None = None) -
                 range_scratch.write_text(ranges, newline="\n")
 
 
-def _kernel(kernel: Kernel) -> Header:
-    kinds = {
-        Linear: ("linear",),
-        Polynomial: ("polynomial", "degree", "gamma", "coef0"),
-        Gaussian: ("rbf", "gamma"),
-        Sigmoid: ("sigmoid", "gamma", "coef0"),
-    }
-    if type(kernel) not in kinds:
-        raise ValueError(
-            f"LIBSVM has no {type(kernel).__name__} kernel: only linear, polynomial, rbf, sigmoid"
-        )
-    name, *parameters = kinds[type(kernel)]
-    return {"kernel_type": [name], **{key: [getattr(kernel, key)] for key in parameters}}
+def _kernel(kernel: Any) -> Header:
+    for name, kind in KERNELS.items():
+        if type(kernel) is kind:
+            return {"kernel_type": [name], **{key: [value] for key, value in asdict(kernel).items()}}
+    raise ValueError(f"LIBSVM has no {type(kernel).__name__} kernel: only {', '.join(KERNELS)}")
 
 
 def _outputs(model: Expansion) -> tuple[str, Header, np.ndarray, np.ndarray]:
@@ -113,7 +101,6 @@ def _many_classes(model: Expansion, labels: np.ndarray) -> tuple[Header, np.ndar
 def _labels(classes: Any) -> np.ndarray:
     for label in classes.tolist():
         if not isinstance(label, int | float) or label % 1 or abs(label) >= 2**31:
-            raise ValueError(
-                f"LIBSVM's labels are whole numbers, not {label!r}: number them, as --number-classes does"
-            )
+            advice = keyword("number_classes", True, python="dataclasses.replace(expansion, classes=…)")
+            raise ValueError(f"LIBSVM's labels are whole numbers, not {label!r}: number them with {advice}")
     return classes.astype(np.int64)

@@ -56,10 +56,6 @@ def _classifier(model: Any) -> Expansion:
     return _dual(model, readout=Vote(), classes=model.classes_, groups=Groups.one_vs_one(model.n_support_))
 
 
-def _regressor(model: Any) -> Expansion:
-    return _dual(model)
-
-
 def _one_class(model: Any) -> Expansion:
     return _dual(model, readout=Sign(strict=True), classes=np.array([-1, 1]))
 
@@ -117,7 +113,7 @@ def _dense(matrix: Any) -> np.ndarray:
 
 _CONVERTERS = {
     (SVC, NuSVC): _classifier,
-    (SVR, NuSVR): _regressor,
+    (SVR, NuSVR): _dual,
     (OneClassSVM,): _one_class,
     (LinearSVC, LinearSVR): _linear,
     (KernelRidge,): _ridge,

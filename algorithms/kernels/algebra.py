@@ -1,14 +1,14 @@
 """The operations that make kernels of kernels, and the operators + * ** that spell them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 
+from .. import checks
 from ..inputs import feature_matrix
-from . import checks
 from .base import Kernel
 from .form import Add, Form, Map, Multiply
 from .normalization import inverse_root, normalized_form
@@ -82,7 +82,7 @@ class Sum(Combination):
 
     def samples(self, X: Any) -> np.ndarray:
         X = super().samples(X)
-        checks.number(self, "constant", least=0)
+        checks.number("constant", self.constant, least=0, owner=self)
         if len(self.factors) != len(self.kernels) or not all(0 <= w < np.inf for w in self.factors):
             raise ValueError(f"Sum needs one finite weight of at least 0 for each kernel, not {self.weights}")
         return X
@@ -103,7 +103,7 @@ class Product(Combination):
 
     def combine(self, values: Iterable[np.ndarray]) -> np.ndarray:
         with np.errstate(over="ignore"):
-            return checks.finite(self, reduce(np.ndarray.__imul__, values))
+            return checks.no_overflow(self, reduce(np.ndarray.__imul__, values))
 
     def form(self, columns: tuple[int, ...]) -> Form:
         return Multiply(tuple(kernel.form(columns) for kernel in self.kernels))
@@ -126,7 +126,9 @@ class Wrapper(Composable):
 class Mapped(Wrapper):
     """profile(k), value by value."""
 
-    profile: Callable[..., np.ndarray]
+    def profile(self, k: np.ndarray) -> np.ndarray:
+        """This kernel's values from those of the inner `kernel`, in the same shape."""
+        raise NotImplementedError
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         return self._mapped(self.kernel.gram(X, Y))
@@ -136,7 +138,7 @@ class Mapped(Wrapper):
 
     def _mapped(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            return checks.finite(self, self.profile(values))
+            return checks.no_overflow(self, self.profile(values))
 
 
 @dataclass
@@ -146,7 +148,7 @@ class Scaled(Mapped):
     factor: float
 
     def samples(self, X: Any) -> np.ndarray:
-        checks.number(self, "factor", least=0)
+        checks.number("factor", self.factor, least=0, owner=self)
         return super().samples(X)
 
     def profile(self, k: np.ndarray) -> np.ndarray:
@@ -158,12 +160,12 @@ class Scaled(Mapped):
 
 @dataclass
 class Power(Mapped):
-    """k to a whole power."""
+    """k ** degree, for a whole `degree` of at least 1."""
 
     degree: int
 
     def samples(self, X: Any) -> np.ndarray:
-        checks.whole(self, "degree")
+        checks.whole_number("degree", self.degree, 1, owner=self)
         return super().samples(X)
 
     def profile(self, k: np.ndarray) -> np.ndarray:

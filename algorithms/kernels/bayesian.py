@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.multiclass import type_of_target
 
-from . import checks
+from .. import checks
+from ..wording import keyword
 from .form import Form, Map, Pair, Reduce
 from .vector import VectorKernel
 
@@ -26,15 +27,14 @@ class Bayesian(VectorKernel):
     posteriors: tuple[np.ndarray, ...] = field(default=(), repr=False)
 
     def check(self) -> None:
-        checks.number(self, "smoothing", least=0)
+        checks.number("smoothing", self.smoothing, least=0, owner=self)
 
     def fitted(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
         if y is None or type_of_target(y) not in ("binary", "multiclass"):
             if self.levels:
                 return self
-            raise ValueError(
-                "the Bayesian kernel is learnt from class labels: give it Bayesian().fitted(X, labels)"
-            )
+            advice = keyword("machine", "svc", python="Bayesian().fitted(X, labels)")
+            raise ValueError(f"the Bayesian kernel is learnt from class labels: give it {advice}")
         classes, labels = np.unique(y, return_inverse=True)
         levels, posteriors = [], []
         for feature in self.samples(X).T:

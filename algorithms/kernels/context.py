@@ -9,15 +9,18 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
+from .. import checks
 from ..inputs import feature_matrix
 from ..progress import track
-from . import checks
 from .graphs import adjacency
 
 
 @dataclass(frozen=True, eq=False)
 class ContextGram:
-    """A Gram matrix for `Precomputed`, and each step's largest change as a share of the largest entry."""
+    """A Gram `matrix` for `Precomputed`, of shape (n, n), and whether its iteration `converged`.
+
+    `changes` holds each step's largest change, as a share of the largest entry.
+    """
 
     matrix: np.ndarray = field(repr=False)
     changes: tuple[float, ...]
@@ -26,7 +29,7 @@ class ContextGram:
 
 @dataclass(kw_only=True)
 class ContextDependent:
-    """K ← normalise(exp(−D/β + (2α/β) P K Pᵀ)), entry by entry, starting from context-free exp(−D/β).
+    """K ← normalise(exp(−D/β + (2α/β) P K Pᵀ)) entry by entry, from exp(−D/β). α is `alpha`, and β `beta`.
 
     It runs exactly `steps` steps if they are given. Otherwise it stops at a change below `tol`, or
     warns after `max_iter`. `normalize` makes the "diagonal" 1, or the "total"; entries of about 1/n² all but
@@ -87,10 +90,10 @@ class ContextDependent:
         return D, sparse.csr_array(P) if np.count_nonzero(P) < P.size / 20 else P
 
     def _check(self) -> None:
-        checks.number(self, "alpha", least=0)
-        checks.number(self, "beta", above=0)
-        checks.number(self, "tol", above=0)
-        checks.one_of(self, "normalize", "diagonal", "total")
-        checks.whole(self, "max_iter")
+        checks.number("alpha", self.alpha, least=0, owner=self)
+        checks.number("beta", self.beta, above=0, owner=self)
+        checks.number("tol", self.tol, above=0, owner=self)
+        checks.one_of("normalize", self.normalize, "diagonal", "total", owner=self)
+        checks.whole_number("max_iter", self.max_iter, 1, owner=self)
         if self.steps is not None:
-            checks.whole(self, "steps", least=0)
+            checks.whole_number("steps", self.steps, owner=self)

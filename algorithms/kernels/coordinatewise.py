@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from . import checks
+from .. import checks
 from .exponential import decay_in_place
 from .form import Add, Form, Map, Op, Pair, Reduce
 from .normalization import ConstantDiagonalPair
@@ -44,11 +44,11 @@ class ChiSquare(VectorKernel):
     non_negative = True
 
     def check(self) -> None:
-        checks.one_of(self, "conditional", False, True)
+        checks.one_of("conditional", self.conditional, False, True, owner=self)
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         sums = _chi_square_sums(X, Y, bool(self.conditional))
-        return checks.finite(self, 1 - 2 * sums if self.conditional else sums)
+        return checks.no_overflow(self, 1 - 2 * sums if self.conditional else sums)
 
     def diag(self, X: np.ndarray) -> np.ndarray:
         return np.ones(len(X)) if self.conditional else X.sum(axis=1)
@@ -63,14 +63,14 @@ class ChiSquare(VectorKernel):
 
 @dataclass
 class ANOVA(VectorKernel):
-    """Σ_d exp(−γ (x_d − s_d)²) ** degree."""
+    """Σ_d exp(−gamma (x_d − s_d)²) ** degree."""
 
     gamma: float = 1.0
     degree: int = 1
 
     def check(self) -> None:
-        checks.number(self, "gamma", above=0)
-        checks.whole(self, "degree")
+        checks.number("gamma", self.gamma, above=0, owner=self)
+        checks.whole_number("degree", self.degree, 1, owner=self)
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         return _bell_sums(X, Y, float(self.gamma * self.degree))
@@ -92,7 +92,7 @@ class Spline(VectorKernel):
     non_negative = True
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        return checks.finite(self, _spline_products(X, Y))
+        return checks.no_overflow(self, _spline_products(X, Y))
 
     def form(self, columns: tuple[int, ...]) -> Form:
         return Map(np.exp, Reduce(Pair(_log_spline, lowest=0.0), columns))

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse.csgraph import connected_components
 
-from . import checks
+from .. import checks
 from .coordinatewise import intersections
 from .form import Form
 from .graphs import GraphKernel, undirected
@@ -23,7 +23,7 @@ class Graphlet(GraphKernel):
     """Σ_g min(H(g), H′(g)), where H(g) counts the sets of `size` nodes that induce the subgraph g.
 
     g runs over all shapes, or the `connected` ones. With `draws`, H is estimated from that many random sets,
-    which are the same whenever a graph recurs. Graphs are undirected; weights and loops are ignored.
+    which `random_state` fixes for each graph. Graphs are undirected; weights and loops are ignored.
     """
 
     size: int = 4
@@ -32,11 +32,10 @@ class Graphlet(GraphKernel):
     random_state: int = 0
 
     def samples(self, X: Any) -> np.ndarray:
-        checks.whole(self, "size")
-        checks.one_of(self, "size", 2, 3, 4, 5)
-        checks.whole(self, "random_state", least=0)
+        checks.whole_number("size", self.size, 2, 5, owner=self)
+        checks.whole_number("random_state", self.random_state, 0, np.inf, owner=self)
         if self.draws is not None:
-            checks.whole(self, "draws")
+            checks.whole_number("draws", self.draws, 1, owner=self)
         graphs = super().samples(X)
         for n, A in enumerate(graphs):
             if not undirected(A != 0):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import checks
+from .. import checks
 from .algebra import Combination
 from .base import Kernel
 from .form import Add, Form, Map, ScalarFunction
@@ -29,9 +29,9 @@ _ACTIVATIONS = {
 class Layered(Combination):
     """k_p ← σ(Σ_q w_qp k_q), layer after layer, from `kernels` to a single output.
 
-    `weights` has a matrix of shape (inputs, outputs) for each layer. σ is "tanh", "identity", or "exp",
-    which is exp(t − 1) so that weights summing to 1 keep a unit diagonal. With weights of at least 0,
-    "exp" keeps a kernel positive semi-definite, and "tanh" does not.
+    `weights` has a matrix of shape (inputs, outputs) for each layer. The `activation` σ is "tanh",
+    "identity", or "exp", which is exp(t − 1) so that weights summing to 1 keep a unit diagonal. With weights
+    of at least 0, "exp" keeps a kernel positive semi-definite, and "tanh" does not.
     """
 
     kernels: Sequence[Kernel]
@@ -40,7 +40,7 @@ class Layered(Combination):
 
     def samples(self, X: Any) -> np.ndarray:
         X = super().samples(X)
-        checks.one_of(self, "activation", *_ACTIVATIONS)
+        checks.one_of("activation", self.activation, *_ACTIVATIONS, owner=self)
         shapes = [np.shape(w) for w in self.weights]
         widths = [len(self.kernels), *(shape[0] for shape in shapes[1:] if shape), 1]
         if shapes != list(pairwise(widths)):
@@ -56,7 +56,7 @@ class Layered(Combination):
         with np.errstate(over="ignore"):
             for w in self.weights:
                 total = np.tensordot(np.transpose(w), layers[-1], 1)
-                layers.append(checks.finite(self, _ACTIVATIONS[self.activation].value(total)))
+                layers.append(checks.no_overflow(self, _ACTIVATIONS[self.activation].value(total)))
         return layers
 
     def gradient(self, values: np.ndarray, upstream: np.ndarray) -> list[np.ndarray]:
@@ -70,10 +70,8 @@ class Layered(Combination):
         return gradients
 
     def form(self, columns: tuple[int, ...]) -> Form:
-        units, sigma = (
-            tuple(kernel.form(columns) for kernel in self.kernels),
-            _ACTIVATIONS[self.activation].value,
-        )
+        units = tuple(kernel.form(columns) for kernel in self.kernels)
+        sigma = _ACTIVATIONS[self.activation].value
         for w in self.weights:
             units = tuple(Map(sigma, Add(units, tuple(column))) for column in np.transpose(w).tolist())
         return units[0]

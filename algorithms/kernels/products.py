@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import checks
+from .. import checks
 from .algebra import whole_power
 from .form import Form, Map, Op, Reduce
 from .vector import ProfileKernel, WithGamma
@@ -41,8 +41,8 @@ class Polynomial(WithGamma, ProductKernel):
 
     def check(self) -> None:
         super().check()
-        checks.whole(self, "degree", least=0)
-        checks.number(self, "coef0")
+        checks.whole_number("degree", self.degree, owner=self)
+        checks.number("coef0", self.coef0, owner=self)
 
     def profile(self, product: np.ndarray) -> np.ndarray:
         return whole_power(self._gamma * product + self.coef0, self.degree)
@@ -60,7 +60,7 @@ class Sigmoid(WithGamma, ProductKernel):
 
     def check(self) -> None:
         super().check()
-        checks.number(self, "coef0")
+        checks.number("coef0", self.coef0, owner=self)
 
     def profile(self, product: np.ndarray) -> np.ndarray:
         return np.tanh(self._gamma * product + self.coef0)

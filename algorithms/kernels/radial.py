@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from . import checks
+from .. import checks
 from .distances import squared_distances
 from .exponential import decay_in_place
 from .form import Form, Map, Op, Reduce
@@ -52,7 +52,7 @@ class Laplacian(WithGamma, RadialKernel):
 
     def check(self) -> None:
         super().check()
-        checks.one_of(self, "norm", 1, 2)
+        checks.one_of("norm", self.norm, 1, 2, owner=self)
 
     def _scale(self, n_features: int, variance: float) -> float:
         return 1 / (n_features ** (1 / self.norm) * variance**0.5)
@@ -70,9 +70,9 @@ class Laplacian(WithGamma, RadialKernel):
 
 @dataclass
 class Matern(WithGamma, RadialKernel):
-    """(1 + t) exp(−t) for ν = 1.5, and (1 + t + t²/3) exp(−t) for ν = 2.5, where t = √(2ν) γ r.
+    """(1 + t) exp(−t) for `nu` = 1.5, and (1 + t + t²/3) exp(−t) for 2.5, where t = √(2 nu) γ r.
 
-    So γ = 1/length_scale, and "scale" is as for the Laplacian kernel, which is the case ν = 0.5.
+    So γ = 1/length_scale, and "scale" is as for the Laplacian kernel, which is the case nu = 0.5.
     """
 
     gamma: float | str = "scale"
@@ -80,7 +80,7 @@ class Matern(WithGamma, RadialKernel):
 
     def check(self) -> None:
         super().check()
-        checks.one_of(self, "nu", 1.5, 2.5)
+        checks.one_of("nu", self.nu, 1.5, 2.5, owner=self)
 
     def _scale(self, n_features: int, variance: float) -> float:
         return (n_features * variance) ** -0.5
@@ -97,7 +97,7 @@ class Triangular(RadialKernel):
     power: float = 1.0
 
     def check(self) -> None:
-        checks.number(self, "power", above=0, most=2)
+        checks.number("power", self.power, above=0, most=2, owner=self)
 
     def profile(self, r2: np.ndarray) -> np.ndarray:
         return -(r2 ** (self.power / 2))
@@ -110,7 +110,7 @@ class Log(RadialKernel):
     power: float = 1.0
 
     def check(self) -> None:
-        checks.number(self, "power", above=0, most=2)
+        checks.number("power", self.power, above=0, most=2, owner=self)
 
     def profile(self, r2: np.ndarray) -> np.ndarray:
         return -np.log1p(r2 ** (self.power / 2))
@@ -118,12 +118,12 @@ class Log(RadialKernel):
 
 @dataclass
 class Cauchy(RadialKernel):
-    """1/(1 + r²/σ²): the rational quadratic kernel with c = σ²."""
+    """1/(1 + r²/σ²), where σ is `sigma`: the rational quadratic kernel with c = σ²."""
 
     sigma: float = 1.0
 
     def check(self) -> None:
-        checks.number(self, "sigma", above=0)
+        checks.number("sigma", self.sigma, above=0, owner=self)
 
     def profile(self, r2: np.ndarray) -> np.ndarray:
         return 1 / (1 + r2 / self.sigma**2)
@@ -136,7 +136,7 @@ class Quadric(RadialKernel):
     c: float = 1.0
 
     def check(self) -> None:
-        checks.number(self, "c", above=0)
+        checks.number("c", self.c, above=0, owner=self)
 
 
 @dataclass
@@ -147,7 +147,7 @@ class RationalQuadratic(Quadric):
 
     def check(self) -> None:
         super().check()
-        checks.number(self, "power", above=0)
+        checks.number("power", self.power, above=0, owner=self)
 
     def profile(self, r2: np.ndarray) -> np.ndarray:
         return (self.c / (r2 + self.c)) ** self.power

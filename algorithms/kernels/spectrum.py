@@ -10,7 +10,7 @@ from .base import Kernel
 
 @dataclass(frozen=True)
 class Definiteness:
-    """Extreme eigenvalues of a Gram matrix. A sample can refute definiteness, but never prove it.
+    """A Gram matrix's `smallest` and `largest` eigenvalue. They can refute definiteness, but never prove it.
 
     `smallest_centred` is the least of cᵀKc over unit vectors c that sum to zero. `noise` is how far
     below zero rounding alone could put an eigenvalue.
@@ -40,7 +40,10 @@ class Definiteness:
 
 
 def definiteness(kernel: Kernel, X: Any, y: Any = None, *, tolerance: float = 1e-11) -> Definiteness:
-    """How definite the kernel is on X, within `tolerance` of the largest eigenvalue. Time is cubic in X."""
+    """How definite `kernel` is on the samples X, within `tolerance` of the largest eigenvalue.
+
+    The labels y are for a kernel that is learnt from them. Time is cubic in the number of samples.
+    """
     X = kernel.samples(X)
     if len(X) < 2:
         raise ValueError("a definiteness check needs at least 2 samples")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from . import checks
+from .. import checks
 from .algebra import Composable
 from .form import Form
 
@@ -25,8 +25,8 @@ class Subsequence(Composable):
     decay: float = 0.5
 
     def samples(self, X: Any) -> np.ndarray:
-        checks.whole(self, "length")
-        checks.number(self, "decay", above=0, most=1)
+        checks.whole_number("length", self.length, 1, owner=self)
+        checks.number("decay", self.decay, above=0, most=1, owner=self)
         if isinstance(X, str) or getattr(X, "ndim", 1) != 1:
             raise ValueError("Subsequence takes a flat list of strings, one for each sample")
         for n, item in enumerate(X):

@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from .. import checks
 from ..inputs import feature_matrix
-from . import checks
+from ..wording import subject
 from .algebra import Composable
 
 _CACHED_VALUES = 2**14
@@ -45,7 +46,7 @@ class ProfileKernel(VectorKernel):
         with np.errstate(over="ignore"):
             for start in range(0, flat.size, _CACHED_VALUES):
                 piece = flat[start : start + _CACHED_VALUES]
-                piece[:] = checks.finite(self, self.profile(piece))
+                piece[:] = checks.no_overflow(self, self.profile(piece))
         return flat.reshape(t.shape)
 
 
@@ -58,21 +59,20 @@ class WithGamma(VectorKernel):
     gamma: float | str
 
     def check(self) -> None:
-        if isinstance(self.gamma, str):
-            if self.gamma not in ("scale", "auto"):
-                raise ValueError(f"gamma must be a positive number, 'scale' or 'auto', not {self.gamma!r}")
-        else:
-            checks.number(self, "gamma", above=0)
+        if not isinstance(self.gamma, str):
+            checks.number("gamma", self.gamma, above=0, owner=self)
+        elif self.gamma not in ("scale", "auto"):
+            raise ValueError(f"{subject('gamma')} must be above 0, 'scale' or 'auto', not {self.gamma!r}")
 
     def fitted(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
         self.check()
         gamma = self.gamma
         if isinstance(gamma, str):
             X = np.asarray(X)
-            variance = float(X.var()) if gamma == "scale" else None
-            gamma = (
-                1 / X.shape[1] if variance is None else self._scale(X.shape[1], variance) if variance else 1.0
-            )
+            if gamma == "auto":
+                gamma = 1 / X.shape[1]
+            else:
+                gamma = self._scale(X.shape[1], variance) if (variance := float(X.var())) else 1.0
         return replace(self, gamma=gamma)  # pyright: ignore
 
     def _scale(self, n_features: int, variance: float) -> float:

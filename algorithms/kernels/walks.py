@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numba import njit
 
-from . import checks
+from .. import checks
 from .graphs import GraphKernel, undirected
 
 
@@ -22,7 +22,7 @@ class RandomWalk(GraphKernel):
 
     def samples(self, X: Any) -> np.ndarray:
         if self.decay != "scale":
-            checks.number(self, "decay", above=0)
+            checks.number("decay", self.decay, above=0, owner=self)
         return super().samples(X)
 
     def fitted(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..kernels.base import Kernel
 from ..progress import track
+from ..wording import keyword
 
 _KKT_TOLERANCE = 1e-9
 _MAX_ROUNDING_ERROR = 0.01  # of the margin; beyond, rounding hides whether the conditions hold
@@ -228,8 +229,8 @@ class AdiabaticSVM:
         weight = self._scale * (1 + beta[1:] @ beta[1:])
         if gamma < -1e-6 * weight:
             raise ValueError(
-                f"{self.kernel!r} is indefinite on these samples, and exact incremental learning needs a "
-                "(conditionally) positive semi-definite kernel: use SVC"
+                f"{self.kernel!r} is indefinite on these samples, and exact learning needs a (conditionally) "
+                f"positive semi-definite kernel: use {keyword('machine', 'svc', python='SVC')}"
             )
         return gamma if gamma > _ROUNDING * weight else 0.0
 

@@ -20,7 +20,6 @@ from .named_kernels import SHORTHANDS, named_kernel
 class KernelMachine(BaseEstimator):
     """An estimator whose `kernel` is a Kernel or a name, and whose fit leaves an Expansion in `expansion_`.
 
-    With a name, `gamma`, `degree` and `coef0` mean what they do in scikit-learn, if the subclass has them.
     A search reaches the kernel's parameters as `kernel__gamma`, whichever way the kernel was given.
     """
 
@@ -120,12 +119,16 @@ class KernelMachine(BaseEstimator):
 
 
 class KernelClassifier(ClassifierMixin, KernelMachine):
-    """A kernel machine that predicts labels."""
+    """A kernel machine that predicts labels.
+
+    Where a machine has them, `class_weight` ("balanced", or a weight for each label) multiplies the samples'
+    weights, and `decision_function_shape` is "ovr" for a score a class or "ovo" for a score a pair.
+    """
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Shape (n,) for two classes; else (n, classes), or (n, pairs) with `decision_function_shape="ovo"`.
 
-        A one-vs-one machine's score for a class is its votes, plus its summed margins squeezed into ±⅓.
+        A one-vs-one machine's score for a class is its votes, plus its summed margins compressed into ±⅓.
         """
         scores, readout = self.to_expansion().decision_function(self._samples(X)), self.expansion_.readout
         if not isinstance(readout, Vote) or getattr(self, "decision_function_shape", "ovr") == "ovo":

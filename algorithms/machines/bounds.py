@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..expansion import Expansion
 from ..kernels import Kernel
 from ..readouts import Vote, pairs
@@ -35,18 +36,22 @@ class Bounds:
 
 
 def finite_class_bound(n_samples: int, bits: float, delta: float = 0.05) -> float:
-    """√((2/m) ln(2|H|/δ)): the gap between true and training error, for a class of |H| = 2^bits machines."""
+    """√((2/m) ln(2|H|/δ)): the gap between true and training error, for a class of |H| = 2^`bits` machines.
+
+    It holds with probability 1 − δ, where δ is `delta`, over the draw of m = `n_samples` training samples.
+    """
     _check(n_samples, delta)
-    if not bits >= 0:
-        raise ValueError(f"bits must be at least 0, not {bits}")
+    checks.number("bits", bits, least=0, finite=False)
     return sqrt(2 / n_samples * (bits * log(2) + log(2 / delta)))
 
 
 def vc_bound(n_samples: int, dimension: float, delta: float = 0.05) -> float:
-    """√((h (ln(2m/h) + 1) + ln(4/δ))/m): the same gap, for a class of VC dimension h."""
+    """√((h (ln(2m/h) + 1) + ln(4/δ))/m): the gap between true and training error at the VC `dimension` h.
+
+    It holds with probability 1 − δ, where δ is `delta`, over the draw of m = `n_samples` training samples.
+    """
     _check(n_samples, delta)
-    if not dimension >= 1:
-        raise ValueError(f"a VC dimension must be at least 1, not {dimension}")
+    checks.number("dimension", dimension, least=1, finite=False)
     h = min(dimension, 2 * n_samples)  # beyond, the formula falls again and is no bound
     return sqrt((h * (log(2 * n_samples / h) + 1) + log(4 / delta)) / n_samples)
 
@@ -145,7 +150,5 @@ def _two_classes(model: Expansion, classes: Any) -> tuple[int, Any, Any]:
 
 
 def _check(n_samples: int, delta: float) -> None:
-    if n_samples < 1 or not 0 < delta < 1:
-        raise ValueError(
-            f"a bound needs samples and 0 < delta < 1, not {n_samples} samples and delta={delta}"
-        )
+    checks.number("n_samples", n_samples, least=1)
+    checks.number("delta", delta, above=0, below=1)

@@ -1,30 +1,37 @@
 """What the machines that are trained through a dual problem share."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..groups import Groups
-from ..kernels import Linear, checks
+from ..kernels import Kernel, Linear
 from ..readouts import Readout
 from ..solvers.cache import KernelCache
 from ..solvers.dual import Solution, warn_unless_converged
 from .base import KernelMachine
+from .named_kernels import Shorthands
 
 
-class DualMachine(KernelMachine):
-    """A machine with the arguments `C`, `tol`, `cache_size` (in MB) and `max_iter` (−1 for no set limit).
+@dataclass(eq=False, repr=False)
+class DualMachine(Shorthands, KernelMachine):
+    """A machine that is trained through its dual problem, with the penalty `C` on errors.
 
-    A fit leaves `support_`, the numbers of the training rows that it keeps, and for each dual problem its
-    `objective_` and `n_iter_`.
+    The solver stops within `tol` of the optimality conditions, or after `max_iter` steps (−1 for no set
+    limit), and keeps `cache_size` MB of kernel values. A fit leaves `support_`, the numbers of the training
+    rows that it keeps, and for each dual problem its `objective_` and `n_iter_`.
     """
 
-    C: float
-    tol: float
-    cache_size: float
-    max_iter: int
+    kernel: Kernel | str = "rbf"
+    _: KW_ONLY
+    C: float = 1.0
+    tol: float = 1e-3
+    cache_size: float = 200
+    max_iter: int = -1
 
     @property
     def support_vectors_(self) -> np.ndarray:
@@ -48,12 +55,11 @@ class DualMachine(KernelMachine):
         return expansion.groups.spread(expansion.coef).T @ expansion.support
 
     def _check_solver(self, *, hard_margin: bool = False) -> None:
-        if not (hard_margin and isinstance(self.C, Real) and np.isposinf(float(self.C))):
-            checks.number(self, "C", above=0)
-        checks.number(self, "tol", above=0)
-        checks.number(self, "cache_size", above=0)
+        checks.number("C", self.C, above=0, finite=not hard_margin, owner=self)
+        checks.number("tol", self.tol, above=0, owner=self)
+        checks.number("cache_size", self.cache_size, above=0, owner=self)
         if not (isinstance(self.max_iter, Integral) and self.max_iter == -1):
-            checks.whole(self, "max_iter")
+            checks.whole_number("max_iter", self.max_iter, 1, owner=self)
 
     def _cache(self, samples: np.ndarray) -> KernelCache:
         return KernelCache(self.kernel_, samples, self.cache_size)

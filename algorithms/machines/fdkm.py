@@ -1,7 +1,7 @@
 """The forward decoding kernel machine of Chakrabartty and Cauwenberghs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import column_or_1d
 
-from ..kernels import Kernel, checks
+from .. import checks
 from ..progress import track
 from ..readouts import Forward, Gini, Logistic, sequence_starts
 from ..solvers.dual import Solution
@@ -20,51 +20,28 @@ from .probability import ProbabilityMachine
 _LEAST_WEIGHT = 0.01
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FDKM(ProbabilityMachine):
     """Labels the frames of sequences: α_i[n] = Σ_j P(i | j, x[n]) α_j[n − 1], and the largest α wins.
 
     P(· | j, x) is one `machine`, "gini" or "logistic", for each previous state j, trained with the weights
-    α_j[n − 1]. The first epoch takes those from the labels. Each later one starts a frame further back and
-    decodes forward from there, so that the machines learn to recover from their own mistakes.
+    α_j[n − 1]. The first of the `epochs` takes those from the labels. Each later one starts a frame further
+    back and decodes forward from there, so that the machines learn to recover from their own mistakes.
 
     X holds the frames of all sequences, one after another, and `lengths` says how many each has; without it,
-    X is one sequence. A label that is None, NaN or equal to `missing` is filled in from α. The other
-    arguments are those of `GiniSVM`.
+    X is one sequence. A label that is None, NaN or equal to `missing` is filled in from α. `depth` and the
+    other arguments are those of `GiniSVM`.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "rbf",
-        *,
-        machine: str = "gini",
-        epochs: int = 2,
-        missing: Any = None,
-        C: float = 1.0,
-        depth: float = 2.0,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        max_iter: int = -1,
-    ) -> None:
-        self.kernel = kernel
-        self.machine = machine
-        self.epochs = epochs
-        self.missing = missing
-        self.C = C
-        self.depth = depth
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.tol = tol
-        self.cache_size = cache_size
-        self.max_iter = max_iter
+    machine: str = "gini"
+    epochs: int = 2
+    missing: Any = None
+    depth: float = 2.0
 
     def fit(self, X: Any, y: Any, lengths: Any = None) -> Self:  # pyright: ignore[reportIncompatibleMethodOverride]
         """Train on frames X with one label each."""
         self._check_solver()
-        checks.whole(self, "epochs")
+        checks.whole_number("epochs", self.epochs, 1, owner=self)
         transition = self._readout()
         labels, known = self._fit_frames(y)
         samples = self._fit_samples(X, labels.argmax(axis=1), known)
@@ -117,8 +94,8 @@ class FDKM(ProbabilityMachine):
             yield alpha
 
     def _readout(self) -> Logistic | Gini:
-        checks.one_of(self, "machine", "gini", "logistic")
-        checks.number(self, "depth", above=0)
+        checks.one_of("machine", self.machine, "gini", "logistic", owner=self)
+        checks.number("depth", self.depth, above=0, owner=self)
         return Gini(float(self.depth)) if self.machine == "gini" else Logistic()
 
     def _labelled(self, y: Any) -> tuple[np.ndarray, np.ndarray]:

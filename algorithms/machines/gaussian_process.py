@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,13 @@ from ..batching import blocks
 from ..kernels import Kernel
 from ..readouts import Value
 from .base import KernelRegressor, targets
+from .named_kernels import Shorthands
 
 _TUNING_RANGE = np.log(1e5)  # either way from the starting value
 
 
-class GaussianProcess(MultiOutputMixin, KernelRegressor):
+@dataclass(eq=False, repr=False)
+class GaussianProcess(MultiOutputMixin, Shorthands, KernelRegressor):
     """y = f(x) + noise of variance `alpha`, where the prior on f has covariance `kernel`.
 
     `alpha` is one number, or one for each sample. With `normalize_y` both are in units of y's variance, about
@@ -26,24 +29,11 @@ class GaussianProcess(MultiOutputMixin, KernelRegressor):
     local maximum of the marginal likelihood; `kernel_` and `alpha_` then hold the result.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "rbf",
-        *,
-        alpha: Any = 1e-10,
-        normalize_y: bool = False,
-        optimize: Sequence[str] = (),
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-    ) -> None:
-        self.kernel = kernel
-        self.alpha = alpha
-        self.normalize_y = normalize_y
-        self.optimize = optimize
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
+    kernel: Kernel | str = "rbf"
+    _: KW_ONLY
+    alpha: Any = 1e-10
+    normalize_y: bool = False
+    optimize: Sequence[str] = ()
 
     def fit(self, X: Any, y: Any) -> Self:
         """Condition the prior on samples X with targets y, of shape (n,) or (n, targets)."""

@@ -1,19 +1,21 @@
 """A support vector classifier that learns and unlearns one sample at a time."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import joblib
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from .. import checks
 from ..expansion import squeezed
 from ..groups import Groups
-from ..kernels import Kernel, checks
+from ..kernels import Kernel
 from ..progress import track
 from ..readouts import Sign, Vote, pairs
 from .adiabatic import AdiabaticSVM
 from .base import KernelClassifier, sample_weights, targets
+from .named_kernels import Shorthands
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,33 +27,21 @@ class LeaveOneOut:
     scores: np.ndarray = field(repr=False)
 
 
-class IncrementalSVC(KernelClassifier):
+@dataclass(eq=False, repr=False)
+class IncrementalSVC(Shorthands, KernelClassifier):
     """The SVC's exact optimum, kept up as samples come and go. More than two classes vote by pairs.
 
     Samples are numbered from 0 as they arrive, and keep their numbers: `ids_` lists those still held, and
     `support_` the support vectors'. A kernel that depends on data, as with `gamma="scale"`, is settled on the
-    first batch. With `record`, the coefficients' path is kept for `trajectory`.
-    An update that fails changes nothing.
+    first batch. With `record`, the coefficients' path is kept for `trajectory`. `C` is the penalty on
+    errors, and may be infinite. An update that fails changes nothing.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "rbf",
-        *,
-        C: float = 1.0,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        decision_function_shape: str = "ovr",
-        record: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.decision_function_shape = decision_function_shape
-        self.record = record
+    kernel: Kernel | str = "rbf"
+    _: KW_ONLY
+    C: float = 1.0
+    decision_function_shape: str = "ovr"
+    record: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these samples in order. A sample's weight multiplies its C."""
@@ -105,8 +95,7 @@ class IncrementalSVC(KernelClassifier):
         With more than two classes, `pair` counts the one-vs-one scores.
         """
         check_is_fitted(self)
-        if not 0 <= pair < len(self._machines):
-            raise ValueError(f"pair must be from 0 to {len(self._machines) - 1}, not {pair}")
+        checks.whole_number("pair", pair, 0, len(self._machines) - 1)
         if (history := self._machines[pair].history) is None:
             raise ValueError("no trajectory was kept: train with record=True")
         path = np.zeros((len(history) + 1, self.n_samples_seen_))
@@ -115,9 +104,8 @@ class IncrementalSVC(KernelClassifier):
         return path
 
     def _start(self, X: Any, y: np.ndarray, sample_weight: Any) -> np.ndarray:
-        if np.inf != self.C:
-            checks.number(self, "C", above=0)
-        checks.one_of(self, "decision_function_shape", "ovr", "ovo")
+        checks.number("C", self.C, above=0, finite=False, owner=self)
+        checks.one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo", owner=self)
         samples = self._fit_samples(X, y, sample_weights(sample_weight, len(y)))
         self._held, (self.ids_, self._labels) = samples[:0], np.empty((2, 0), np.intp)
         self._machines = [AdiabaticSVM(self.kernel_, self._held, self.record) for _ in self._pairs()]

@@ -7,8 +7,17 @@ from typing import Any
 from .. import kernels
 from ..kernels import Kernel
 
-# The estimators' arguments that configure a named kernel, with their defaults.
-SHORTHANDS = {"gamma": "scale", "degree": 3, "coef0": 0.0}
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class Shorthands:
+    """`gamma`, `degree` and `coef0` configure a kernel that is given by name, as in scikit-learn."""
+
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+
+
+SHORTHANDS = dataclasses.asdict(Shorthands())
 _ALIASES = {"rbf": "gaussian", "poly": "polynomial"}
 _SCIKIT_LEARNS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 

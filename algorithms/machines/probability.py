@@ -1,10 +1,11 @@
 """The machines that give probabilities: kernel logistic regression and the GiniSVM."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from ..kernels import Kernel, checks
+from .. import checks
 from ..progress import track
 from ..readouts import Gini, Logistic
 from ..solvers.dual import Solution, solve
@@ -68,6 +69,7 @@ class ProbabilityMachine(KernelClassifier, DualMachine):
         return coef, solutions
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KernelLogisticRegression(ProbabilityMachine):
     """Minimises ½‖w‖² + C Σ weight_i ln(1 + exp(−y_i f(x_i))), and gives P = 1 / (1 + exp(−f)).
 
@@ -75,33 +77,13 @@ class KernelLogisticRegression(ProbabilityMachine):
     every training row is kept. The arguments are those of `SVC`.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "rbf",
-        *,
-        C: float = 1.0,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        max_iter: int = -1,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.class_weight = class_weight
-        self.tol = tol
-        self.cache_size = cache_size
-        self.max_iter = max_iter
+    class_weight: dict[Any, float] | str | None = None
 
     def _readout(self) -> Logistic:
         return Logistic()
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GiniSVM(ProbabilityMachine):
     """A sparse probability machine: P_c = max(f_c − Z, 0) / depth, with the Z that makes them sum to 1.
 
@@ -110,31 +92,9 @@ class GiniSVM(ProbabilityMachine):
     the kernel's, and the other arguments are those of `SVC` too.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "rbf",
-        *,
-        C: float = 1.0,
-        depth: float = 2.0,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        class_weight: dict[Any, float] | str | None = None,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        max_iter: int = -1,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.depth = depth
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.class_weight = class_weight
-        self.tol = tol
-        self.cache_size = cache_size
-        self.max_iter = max_iter
+    depth: float = 2.0
+    class_weight: dict[Any, float] | str | None = None
 
     def _readout(self) -> Gini:
-        checks.number(self, "depth", above=0)
+        checks.number("depth", self.depth, above=0, owner=self)
         return Gini(float(self.depth))

@@ -1,43 +1,35 @@
 """Kernel ridge regression."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from sklearn.base import MultiOutputMixin
 
-from ..kernels import Kernel, checks
+from .. import checks
+from ..kernels import Kernel
 from ..readouts import Value
 from .base import KernelRegressor, sample_weights, targets
+from .named_kernels import Shorthands
 
 
-class KernelRidge(MultiOutputMixin, KernelRegressor):
+@dataclass(eq=False, repr=False)
+class KernelRidge(MultiOutputMixin, Shorthands, KernelRegressor):
     """Minimises Σ weight_i (y_i − f(x_i))² + alpha ‖w‖², for one target or a column of y each.
 
     `fit_intercept` adds a bias that is not penalised, which conditionally definite kernels need.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "linear",
-        *,
-        alpha: float = 1.0,
-        fit_intercept: bool = False,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-    ) -> None:
-        self.kernel = kernel
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
+    kernel: Kernel | str = "linear"
+    _: KW_ONLY
+    alpha: float = 1.0
+    fit_intercept: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on samples X with targets y, of shape (n,) or (n, targets)."""
-        checks.number(self, "alpha", least=0)
+        checks.number("alpha", self.alpha, least=0, owner=self)
         y = targets(self, y)
         weights, Y = sample_weights(sample_weight, len(y)), y.reshape(len(y), -1)
         samples = self._fit_samples(X, y, weights)
@@ -71,13 +63,8 @@ class KernelRidge(MultiOutputMixin, KernelRegressor):
         try:
             return cho_solve(cho_factor(system), right)
         except LinAlgError:
-            advice = (
-                ""
-                if self.fit_intercept
-                else ", or set fit_intercept=True for a conditionally definite kernel"
-            )
-            warnings.warn(
-                f"K + alpha I is singular or indefinite, so the fit may be no minimum: raise alpha{advice}",
-                stacklevel=3,
-            )
+            message = "K + alpha I is singular or indefinite, so the fit may be no minimum: raise alpha"
+            if not self.fit_intercept:
+                message += ", or set fit_intercept=True for a conditionally definite kernel"
+            warnings.warn(message, stacklevel=3)
             return np.linalg.lstsq(system, right)[0]

@@ -1,12 +1,12 @@
 """The support vector classifier."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from .. import checks
 from ..groups import Groups
-from ..kernels import Kernel, checks
 from ..progress import track
 from ..readouts import Argmax, Sign, Vote, pairs
 from ..solvers.cache import GramRows
@@ -16,6 +16,7 @@ from .base import KernelClassifier
 from .dual_machine import DualMachine
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SVC(KernelClassifier, DualMachine):
     """Minimises ½‖w‖² + C Σ weight_i max(0, 1 − y_i f(x_i)). `C=np.inf` gives the hard margin.
 
@@ -23,38 +24,16 @@ class SVC(KernelClassifier, DualMachine):
     (`"ovr"`). The other arguments, and the fitted attributes, are those of scikit-learn's SVC.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "rbf",
-        *,
-        C: float = 1.0,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        class_weight: dict[Any, float] | str | None = None,
-        multi_class: str = "ovo",
-        decision_function_shape: str = "ovr",
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        max_iter: int = -1,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.class_weight = class_weight
-        self.multi_class = multi_class
-        self.decision_function_shape = decision_function_shape
-        self.tol = tol
-        self.cache_size = cache_size
-        self.max_iter = max_iter
+    class_weight: dict[Any, float] | str | None = None
+    multi_class: str = "ovo"
+    decision_function_shape: str = "ovr"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on samples X with labels y. A sample's weight multiplies its C."""
         self._check_solver(hard_margin=True)
-        checks.one_of(self, "multi_class", "ovo", "ovr")
-        checks.one_of(self, "decision_function_shape", *{"ovr", self.multi_class})
+        checks.one_of("multi_class", self.multi_class, "ovo", "ovr", owner=self)
+        shapes = {"ovr", self.multi_class}
+        checks.one_of("decision_function_shape", self.decision_function_shape, *shapes, owner=self)
         labels, weights = self._fit_labels(y, sample_weight)
         samples = self._fit_samples(X, labels, weights)
         C = np.multiply(self.C, weights, out=np.zeros(len(weights)), where=weights > 0)

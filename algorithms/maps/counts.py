@@ -1,5 +1,6 @@
 """Strings and graphs as vectors of counts."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,17 +13,18 @@ from ..kernels.strings import letters
 from .vectors import check_feature_count
 
 
+@dataclass(eq=False, repr=False)
 class SubsequenceCounts(TransformerMixin, BaseEstimator):
-    """φ_u for each subsequence u that `fit` saw: the map of `Subsequence`.
+    """φ_u for each subsequence u that `fit` saw: the map of `Subsequence(length, decay)`.
 
     φ(x)·φ(s) is the kernel for every string x, provided that s was among those fitted.
     """
 
-    def __init__(self, length: int = 3, decay: float = 0.5) -> None:
-        self.length = length
-        self.decay = decay
+    length: int = 3
+    decay: float = 0.5
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the subsequences that occur in the strings X."""
         self.kernel_ = Subsequence(self.length, self.decay)
         X = self.kernel_.samples(X)
         self.alphabet_ = letters(X)
@@ -33,6 +35,7 @@ class SubsequenceCounts(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """φ of each string: shape (n, subsequences seen)."""
         check_is_fitted(self)
         X = self.kernel_.samples(X)
         counts = np.empty((len(X), self.seen_.sum()))
@@ -47,23 +50,23 @@ class SubsequenceCounts(TransformerMixin, BaseEstimator):
         return np.array(["".join(map(chr, word)) for word in words], object)
 
 
+@dataclass(eq=False, repr=False)
 class GraphletCounts(TransformerMixin, BaseEstimator):
-    """The counts H of `Graphlet`. That kernel intersects them, so `UnaryMap` completes its map."""
+    """The counts H of `Graphlet(size, connected, draws, random_state)`. `UnaryMap` completes its map."""
 
-    def __init__(
-        self, size: int = 4, connected: bool = False, draws: int | None = None, random_state: int = 0
-    ) -> None:
-        self.size = size
-        self.connected = connected
-        self.draws = draws
-        self.random_state = random_state
+    size: int = 4
+    connected: bool = False
+    draws: int | None = None
+    random_state: int = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters and the graphs X. There is nothing to learn."""
         self.kernel_ = Graphlet(**self.get_params())
         self.kernel_.samples(X)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """H of each graph: shape (n, shapes)."""
         check_is_fitted(self)
         return self.kernel_.counts(self.kernel_.samples(X))
 

@@ -1,6 +1,6 @@
 """The explicit map of any kernel that has a finite one, the algebra included."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import reduce
 from math import prod
 from typing import Any, Self
@@ -10,26 +10,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ..kernels import (
-    Columns,
-    Graphlet,
-    HistogramIntersection,
-    Kernel,
-    Linear,
-    Normalized,
-    Polynomial,
-    Power,
-    Product,
-    Scaled,
-    Subsequence,
-    Sum,
-)
+from ..kernels import Graphlet, HistogramIntersection, Kernel, Linear, Polynomial, Subsequence
+from ..kernels.algebra import Columns, Normalized, Power, Product, Scaled, Sum
 from ..kernels.normalization import inverse_root
 from ..kernels.parts import check_kernels
 from .counts import GraphletCounts, SubsequenceCounts
 from .vectors import PolynomialMap, UnaryMap, check_feature_count
 
 
+@dataclass(eq=False, repr=False)
 class FeatureMap(TransformerMixin, BaseEstimator):
     """φ with φ(x)·φ(s) = kernel(x, s) for every x, provided that s was among the samples fitted.
 
@@ -37,10 +26,10 @@ class FeatureMap(TransformerMixin, BaseEstimator):
     products, multiples, powers, normalisations and restrictions to columns.
     """
 
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
+    kernel: Kernel
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Settle the kernel and its map on the samples X."""
         check_kernels(self, [self.kernel])
         X = self.kernel.samples(X)
         self.kernel_ = self.kernel.fitted(X, y)
@@ -49,6 +38,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """φ of each sample: shape (n, features of the map)."""
         check_is_fitted(self)
         X = self.kernel_.samples(X)
         if X.shape[1:] != self.shape_:

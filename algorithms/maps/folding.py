@@ -29,14 +29,16 @@ class Folded:
         return self.features.transform(self.original.inputs(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
+        """The scores of raw inputs: shape (n, scores), or (n,) where there is only one."""
         return self.expansion.decision_function(self.transform(X))
 
     def predict(self, X: Any, *, lengths: Any = None) -> np.ndarray:
+        """A label or value for each raw input, as `Expansion.predict` gives it."""
         return self.expansion.predict(self.transform(X), lengths=lengths)
 
 
 def fold(model: Any) -> Folded:
-    """Fold whatever `Expansion.of` takes, if its kernel has a `FeatureMap`."""
+    """A `model` as one weight vector a score: whatever `Expansion.of` takes, if it has a `FeatureMap`."""
     original = Expansion.of(model)
     if not original.n_support:
         raise ValueError("the model has no support vectors to fold: its scores are constant")

@@ -1,5 +1,6 @@
 """Explicit maps of kernels on vectors."""
 
+from dataclasses import dataclass
 from math import comb
 from typing import Any, Self
 
@@ -10,7 +11,8 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..kernels import HistogramIntersection, Polynomial, checks
+from .. import checks
+from ..kernels import HistogramIntersection, Polynomial
 
 MOST_FEATURES = 2**20
 
@@ -24,20 +26,21 @@ def check_feature_count(owner: Any, n_features: float) -> None:
         )
 
 
+@dataclass(eq=False, repr=False)
 class PolynomialMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """The tensor power of (√γ x, √coef0), with equal entries merged: the map of `Polynomial`.
+    """The map of `Polynomial`: (√gamma x, √coef0) to the tensor power `degree`, with equal entries merged.
 
     Feature m is `weights_[m]` times the monomial with the exponents `monomials_.powers_[m]`.
     """
 
-    def __init__(self, degree: int = 3, gamma: float | str = "scale", coef0: float = 0.0) -> None:
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        checks.whole(self, "degree")
-        checks.number(self, "coef0", least=0)
+        """Settle gamma and the monomials on X, of shape (n, features)."""
+        checks.whole_number("degree", self.degree, 1, owner=self)
+        checks.number("coef0", self.coef0, least=0, owner=self)
         X = _checked(self, X, reset=True)
         gamma, degree = float(Polynomial(self.degree, self.gamma, self.coef0).fitted(X).gamma), self.degree
         check_feature_count(self, comb(X.shape[1] + (self.coef0 > 0) + degree - 1, degree))
@@ -52,10 +55,12 @@ class PolynomialMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """φ of each row: shape (n, monomials)."""
         check_is_fitted(self)
         return self.monomials_.transform(_checked(self, X, reset=False)) * self.weights_
 
 
+@dataclass(eq=False, repr=False)
 class UnaryMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The thermometer code: the map of `HistogramIntersection`.
 
@@ -64,15 +69,15 @@ class UnaryMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     φ(x)·φ(s) = Σ min(x, s) for every x, provided that s lies on the cuts.
     """
 
-    def __init__(self, step: float | None = None) -> None:
-        self.step = step
+    step: float | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Cut each column of X, of shape (n, features), into pieces."""
         X = HistogramIntersection().samples(_checked(self, X, reset=True))
         if self.step is None:
             cuts = [np.union1d(0.0, feature) for feature in X.T]
         else:
-            checks.number(self, "step", above=0)
+            checks.number("step", self.step, above=0, owner=self)
             pieces = np.ceil(X.max(axis=0) / self.step)
             check_feature_count(self, pieces.sum())
             cuts = [self.step * np.arange(count + 1) for count in pieces]
@@ -84,6 +89,7 @@ class UnaryMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """φ of each row: shape (n, pieces)."""
         check_is_fitted(self)
         X = HistogramIntersection().samples(_checked(self, X, reset=False))
         return np.clip(X[:, self.columns_] - self.starts_, 0, self.widths_) / np.sqrt(self.widths_)

@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,32 +11,37 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from ..kernels import Gaussian, Kernel, Laplacian, Layered, Normalized, Polynomial, Sum, checks
+from .. import checks
+from ..kernels import Gaussian, Kernel, Laplacian, Layered, Normalized, Polynomial, Sum
 from ..kernels.parts import Parts, check_kernels
 from ..machines.base import KernelClassifier
 from ..machines.svc import SVC
 from .descent import Objective, Point, descend
 
 
+@dataclass(eq=False, repr=False)
 class KernelLearner(Parts, KernelClassifier):
     """A support vector classifier, one-vs-one for many classes, whose pairs all share one learnt kernel.
 
     A fit leaves that kernel in `kernel_`, its classifier in `svc_`, and J = ½‖w‖² + C Σ hinge loss in
-    `objective_`. `objective_curve_` has J for each of `n_iter_` rounds, which end once `gap_` ≤ `tol`.
+    `objective_`. `objective_curve_` has J for each of `n_iter_` rounds, which end once `gap_` ≤ `tol`, or
+    after `max_iter` steps.
     """
 
-    kernels: Sequence[Kernel] | None
-    C: float
-    decision_function_shape: str
-    tol: float
-    max_iter: int
+    kernels: Sequence[Kernel] | None = None
+    _: KW_ONLY
+    C: float = 1.0
+    class_weight: dict[Any, float] | str | None = None
+    decision_function_shape: str = "ovr"
+    tol: float = 1e-3
+    max_iter: int = 300
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on samples X with labels y. A sample's weight multiplies its C."""
-        checks.number(self, "C", above=0)
-        checks.number(self, "tol", above=0)
-        checks.whole(self, "max_iter")
-        checks.one_of(self, "decision_function_shape", "ovr", "ovo")
+        checks.number("C", self.C, above=0, owner=self)
+        checks.number("tol", self.tol, above=0, owner=self)
+        checks.whole_number("max_iter", self.max_iter, 1, owner=self)
+        checks.one_of("decision_function_shape", self.decision_function_shape, "ovr", "ovo", owner=self)
         labels, weights = self._fit_labels(y, sample_weight)
         samples = self._fit_samples(X, labels, weights)
         assert isinstance(self.kernel_, Sum)
@@ -81,23 +86,6 @@ class MKL(KernelLearner):
     removal costs nothing gets the weight 0 and is left out of `kernel_`, so hardware does not pay for it.
     """
 
-    def __init__(
-        self,
-        kernels: Sequence[Kernel] | None = None,
-        *,
-        C: float = 1.0,
-        class_weight: dict[Any, float] | str | None = None,
-        decision_function_shape: str = "ovr",
-        tol: float = 1e-3,
-        max_iter: int = 300,
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.class_weight = class_weight
-        self.decision_function_shape = decision_function_shape
-        self.tol = tol
-        self.max_iter = max_iter
-
     def _start(self, kernels: Sequence[Kernel]) -> Layered:
         return Layered(kernels, (np.full((len(kernels), 1), 1 / len(kernels)),), "identity")
 
@@ -114,42 +102,23 @@ class MKL(KernelLearner):
         return Sum(tuple(end.kernel.kernels[m] for m in kept), tuple(self.weights_[kept].tolist()))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DeepMKL(KernelLearner):
-    """Learns a `Layered` kernel: hidden layers of kernels, and one output, each unit σ(Σ_q w_q k_q).
+    """Learns a `Layered` kernel of `hidden_layer_sizes` and one output, each unit `activation`(Σ w_q k_q).
 
     `weights_` has a matrix for each layer, and each unit's weights lie on the simplex, or else J would fall
     by their growth alone. The problem is not convex; `random_state` draws the start. `kernels` are as MKL's.
     """
 
-    def __init__(
-        self,
-        kernels: Sequence[Kernel] | None = None,
-        *,
-        hidden_layer_sizes: Sequence[int] = (4,),
-        activation: str = "exp",
-        C: float = 1.0,
-        class_weight: dict[Any, float] | str | None = None,
-        decision_function_shape: str = "ovr",
-        tol: float = 1e-2,
-        max_iter: int = 300,
-        random_state: Any = 0,
-    ) -> None:
-        self.kernels = kernels
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.C = C
-        self.class_weight = class_weight
-        self.decision_function_shape = decision_function_shape
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    hidden_layer_sizes: Sequence[int] = (4,)
+    activation: str = "exp"
+    tol: float = 0.01
+    random_state: Any = 0
 
     def _start(self, kernels: Sequence[Kernel]) -> Layered:
         hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
-        if not all(isinstance(size, Integral) and int(size) > 0 for size in hidden):
-            raise ValueError(
-                f"hidden_layer_sizes must be positive whole numbers, not {self.hidden_layer_sizes!r}"
-            )
+        for size in hidden:
+            checks.whole_number("each of hidden_layer_sizes", size, 1, owner=self)
         rng = check_random_state(self.random_state)
         shapes = pairwise([len(kernels), *hidden, 1])
         weights = tuple(rng.dirichlet(np.full(inputs, 4.0), outputs).T for inputs, outputs in shapes)

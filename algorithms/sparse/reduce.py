@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..expansion import Expansion
 from ..groups import Groups
 from ..progress import track
 from ..readouts import Vote, pairs
+from ..wording import subject
 from .equivalent import least_l1, spanning_columns
 from .greedy import Regression, choose_centres
 
@@ -40,10 +42,10 @@ def sparsify(
     """
     if [budget, spread, tolerance].count(None) != 2:
         raise ValueError("sparsify takes exactly one of budget, spread and tolerance")
-    if spread is not None and not 1 <= spread < np.inf:
-        raise ValueError(f"spread is a ratio of eigenvalues, so finite and at least 1, not {spread}")
-    if tolerance is not None and not 0 <= tolerance < np.inf:
-        raise ValueError(f"tolerance must be finite and at least 0, not {tolerance}")
+    if spread is not None:
+        checks.number("spread", spread, least=1)
+    if tolerance is not None:
+        checks.number("tolerance", tolerance, least=0)
     model = Expansion.of(model)
     count = None if budget is None else _count(budget, model.n_support)
     inputs = model.inputs(X)
@@ -68,7 +70,7 @@ def _count(budget: Any, n_support: int) -> int:
         return int(budget)
     if isinstance(budget, Real) and not isinstance(budget, Integral) and 0 < float(budget) <= 1:
         return max(1, int(float(budget) * n_support + 1e-9))
-    raise ValueError(f"budget must be a whole number of support vectors or a share in (0, 1], not {budget!r}")
+    raise ValueError(f"{subject('budget')} must be a whole number or a share in (0, 1], not {budget!r}")
 
 
 class _Refit:

@@ -2,15 +2,17 @@
 
 import copy
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from .. import checks
 from ..expansion import Expansion
 from ..groups import Groups
 from ..inputs import Scaling, feature_matrix
-from ..kernels import Kernel, Linear, checks
+from ..kernels import Kernel, Linear
 from ..machines.base import KernelMachine
 from ..machines.named_kernels import named_kernel
 from ..readouts import Value
@@ -18,6 +20,7 @@ from .spectrum import Spectrum
 from .two_views import TwoViews, as_columns, check_paired
 
 
+@dataclass(eq=False, repr=False)
 class CCA(TwoViews):
     """The linear projections of two views that correlate most: C₁₂ C₂₂⁻¹ C₂₁ p = λ² C₁₁ p.
 
@@ -25,14 +28,14 @@ class CCA(TwoViews):
     harmless. `x_weights_` and `y_weights_` apply to the centred raw features.
     """
 
-    def __init__(self, n_components: int = 2, *, alpha: float = 0.0) -> None:
-        self.n_components = n_components
-        self.alpha = alpha
+    n_components: int = 2
+    _: KW_ONLY
+    alpha: float = 0.0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the components of paired rows of X and y."""
         self._begin_fit(y)
-        checks.number(self, "alpha", least=0)
+        checks.number("alpha", self.alpha, least=0, owner=self)
         tables = validate_data(self, X, accept_sparse="csr"), as_columns(y)
         views = [feature_matrix(table) for table in tables]
         check_paired(*views)
@@ -70,6 +73,7 @@ class CCA(TwoViews):
         return axes[kept].T / np.sqrt(spread[kept] ** 2 + self.alpha)
 
 
+@dataclass(eq=False, repr=False)
 class KernelCCA(TwoViews, KernelMachine):
     """Maximises aᵀK₁K₂b subject to aᵀ(K₁ + κI)²a = bᵀ(K₂ + κI)²b = 1, for centred Gram matrices.
 
@@ -77,23 +81,16 @@ class KernelCCA(TwoViews, KernelMachine):
     damps the directions whose eigenvalue is below it. Without it, every correlation would be 1.
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        kernel: Kernel | str = "rbf",
-        kernel_y: Kernel | str | None = None,
-        kappa: float = 1.0,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.kernel_y = kernel_y
-        self.kappa = kappa
+    n_components: int = 2
+    _: KW_ONLY
+    kernel: Kernel | str = "rbf"
+    kernel_y: Kernel | str | None = None
+    kappa: float = 1.0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the components of paired samples X and y."""
         self._begin_fit(y)
-        checks.number(self, "kappa", above=0)
+        checks.number("kappa", self.kappa, above=0, owner=self)
         kernel_y = self._kernel() if self.kernel_y is None else self.kernel_y
         kernel_y = copy.deepcopy(kernel_y) if isinstance(kernel_y, Kernel) else named_kernel(kernel_y)
         views = self._fit_samples(X).copy(), kernel_y.samples(as_columns(y)).copy()

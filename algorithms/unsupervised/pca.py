@@ -1,17 +1,21 @@
 """Kernel principal component analysis."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from ..kernels import Kernel, checks
+from .. import checks
+from ..kernels import Kernel
 from ..machines.base import KernelMachine
+from ..machines.named_kernels import Shorthands
 from ..readouts import Value
 from .spectrum import Spectrum
 
 
-class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelMachine):
+@dataclass(eq=False, repr=False)
+class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shorthands, KernelMachine):
     """Projects on the directions of most variance in feature space. The linear kernel gives plain PCA.
 
     With `scale_invariant`, the unit eigenvectors are divided by the first eigenvalue, and not each by the
@@ -21,27 +25,15 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelMachine
     components that are asked for beyond those are zero.
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        kernel: Kernel | str = "linear",
-        scale_invariant: bool = False,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.scale_invariant = scale_invariant
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
+    n_components: int | None = None
+    _: KW_ONLY
+    kernel: Kernel | str = "linear"
+    scale_invariant: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components of samples X. Only a kernel that is fitted on labels looks at y."""
         if self.n_components is not None:
-            checks.whole(self, "n_components")
+            checks.whole_number("n_components", self.n_components, 1, owner=self)
         samples = self._fit_samples(X, None if y is None else np.asarray(y)).copy()
         spectrum = Spectrum.of(self.kernel_.gram(samples, samples), self.n_components)
         values, vectors = spectrum.values, spectrum.vectors

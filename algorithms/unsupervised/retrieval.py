@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from ..batching import blocks
+from ..checks import whole_number
 from ..inputs import feature_matrix
 
 
@@ -28,7 +29,7 @@ class Retrieval:
 
 
 def precision_recall(descriptors: Any, labels: Any, *, levels: int = 10) -> Retrieval:
-    """Let each sample query all the others, nearest first; those with its label are relevant.
+    """Let each row of `descriptors` query all the others, nearest first. Equal `labels` are relevant.
 
     Precision is taken where recall first reaches 1/levels, 2/levels, … 1. Items at equal distance arrive
     together, so the order of the rows does not matter. A sample that is alone in its class is no query.
@@ -36,8 +37,7 @@ def precision_recall(descriptors: Any, labels: Any, *, levels: int = 10) -> Retr
     descriptors, labels = feature_matrix(descriptors), np.asarray(labels)
     if labels.shape != (len(descriptors),):
         raise ValueError(f"{len(descriptors)} descriptors need as many labels, not shape {labels.shape}")
-    if levels < 1:
-        raise ValueError(f"levels must be at least 1, not {levels}")
+    whole_number("levels", levels, 1)
     steps, curves, averages = np.arange(1, levels + 1), [], []
     for rows in blocks(len(labels), len(labels)):
         for query, distances in enumerate(cdist(descriptors[rows], descriptors), start=rows.start):

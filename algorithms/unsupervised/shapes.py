@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..checks import whole_number
 from ..inputs import feature_matrix
 from ..kernels.base import Kernel
 from ..kernels.radial import Triangular
@@ -28,8 +29,7 @@ def shape_descriptors(
     the points. They do depend on how the points are spaced: `points` first puts that many at equal steps
     along each closed contour. Ratios beyond the kernel's rank are 0; `Linear()` has one in the plane.
     """
-    if n_components < 1:
-        raise ValueError(f"n_components must be at least 1, not {n_components}")
+    whole_number("n_components", n_components, 1)
     descriptors = []
     for number, contour in enumerate(contours):
         contour = _checked(contour, f"contour {number}")
@@ -43,11 +43,11 @@ def match_points(
 ) -> np.ndarray:
     """For each point of `first`, the index of the point of `second` whose projection is nearest.
 
-    Each contour is projected on its own components. Their signs are arbitrary, so the signs that match best
-    are taken. A symmetric shape has several equally good answers, and this is one of them.
+    Each contour has shape (points, coordinates), and is projected on its own `n_components` under `kernel`,
+    by default the triangular one. Their signs are arbitrary, so the signs that match best are taken. A
+    symmetric shape has several equally good answers, and this is one of them.
     """
-    if not 1 <= n_components <= _MAX_MATCHED_COMPONENTS:
-        raise ValueError(f"n_components must be from 1 to {_MAX_MATCHED_COMPONENTS}, not {n_components}")
+    whole_number("n_components", n_components, 1, _MAX_MATCHED_COMPONENTS)
     contours = _checked(first, "the first contour"), _checked(second, "the second contour")
     # Unit eigenvectors shrink as 1/√n, and the contours need not have equally many points.
     ours, theirs = (_pca(n_components, kernel).fit_transform(c) * np.sqrt(len(c)) for c in contours)
@@ -72,9 +72,7 @@ def _checked(contour: Any, name: str) -> np.ndarray:
 def _resampled(contour: np.ndarray, points: int | None) -> np.ndarray:
     if points is None:
         return contour
-    if points < 3:
-        raise ValueError(f"points must be at least 3, not {points}")
     closed = np.vstack([contour, contour[:1]])
     arc = np.append(0, np.cumsum(np.linalg.norm(np.diff(closed, axis=0), axis=1)))
-    stations = np.linspace(0, arc[-1], points, endpoint=False)
+    stations = np.linspace(0, arc[-1], whole_number("points", points, 3), endpoint=False)
     return np.column_stack([np.interp(stations, arc, coordinate) for coordinate in closed.T])

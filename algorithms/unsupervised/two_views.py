@@ -8,16 +8,16 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .. import checks
 from ..expansion import Expansion
-from ..kernels import checks
 from .spectrum import signs
 
 
 class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Base of the canonical correlation analyses. X is view 0, y is view 1, and row i of each is one thing.
 
-    On the training samples every component has mean 0 and variance 1, and correlates with its partner in
-    the other view by `correlations_`.
+    On the training samples each of the `n_components` has mean 0 and variance 1, and correlates with its
+    partner in the other view by `correlations_`.
     """
 
     n_components: int
@@ -26,8 +26,7 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def to_expansion(self, view: int = 0) -> Expansion:
         """One view's projection, with its centring folded into the bias."""
         check_is_fitted(self)
-        if view not in (0, 1):
-            raise ValueError(f"view must be 0 (X) or 1 (y), not {view!r}")
+        checks.one_of("view", view, 0, 1)
         return self.expansions_[view]
 
     def project(self, samples: Any, view: int = 0) -> np.ndarray:
@@ -80,7 +79,7 @@ class TwoViews(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     def _begin_fit(self, y: Any) -> None:
         self.__dict__.pop("expansions_", None)
-        checks.whole(self, "n_components")
+        checks.whole_number("n_components", self.n_components, 1, owner=self)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
 

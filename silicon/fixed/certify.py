@@ -49,7 +49,11 @@ class Certificate:
 
 
 def certify(fixed: FixedMachine, X: Any) -> Certificate:
-    """Bound the error on each row of X. A row's bound holds for every input in its box as well."""
+    """Bound the error of `fixed` against its float model on raw inputs X, of shape (n, features).
+
+    The result's `bound` has shape (n, scores), in the float model's units. A row's bound also holds for every
+    input that rounds to the same codes without saturating, unless the kernel's features are discrete.
+    """
     check_fixed(fixed, "certify takes")
     Z, encoder = fixed.source.inputs(X), fixed.encoder
     if not len(Z):

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from ...algorithms.groups import Groups
 from ...algorithms.readouts import Argmax, Forward, Gini, Logistic, Readout
+from ...algorithms.wording import keyword, subject
 from .integers import Scale, Span, round_half_up
 from .probabilities import FixedForward, FixedGini, FixedLogistic, Probabilities, normalise
 from .tabulate import tabulate
@@ -70,8 +71,8 @@ def _gini(depth_in_steps: float, coef_bits: int) -> FixedGini:
     depth_bits = min(int(np.floor(np.log2(depth_in_steps))), _CONSTANT_BITS)
     if depth_bits < 8:
         raise ValueError(
-            f"at coef_bits={coef_bits} the scores are too coarse for Gini probabilities: "
-            f"add {8 - depth_bits} to coef_bits or kernel_bits"
+            f"at {keyword('coef_bits', coef_bits)} the scores are too coarse for Gini probabilities: "
+            f"add {8 - depth_bits} to {subject('coef_bits')} or {subject('kernel_bits')}"
         )
     return FixedGini(depth_bits, min(depth_bits, PROBABILITY_BITS))
 

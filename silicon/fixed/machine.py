@@ -27,12 +27,13 @@ FORMAT, VERSION = "fixed-point model", 1
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FixedMachine(Saved):
-    """codes → `reductions` → `stages` → kernel values → scores = values · `coef` + `bias` → read-out.
+    """`encoder` → `reductions` → `stages` → kernel values → scores = values · `coef` + `bias` → read-out.
 
-    `quantize` makes one from `source`, the float model. A kernel value k stands for
-    `kernel_offset + kernel_step · k`, and a score for `score_step · score`. `coef` is laid out by `groups`.
-    `kernel_means` is each support vector's mean k on the calibration data, and `report` compares the machine
-    with its source there.
+    `quantize` makes one from `source`, the float model. A kernel value k has `kernel_bits` and stands for
+    `kernel_offset + kernel_step · k`, and a score for `score_step · score`. `coef` has `coef_bits`, and is
+    laid out by `groups`. `probabilities` is the integer read-out that gives them, if any. `kernel_means` is
+    each support vector's mean k on the calibration data, and `report` compares the machine with `source`
+    there.
     """
 
     source: Expansion
@@ -55,10 +56,12 @@ class FixedMachine(Saved):
         self.score_span.checked("a score")
 
     def save(self, path: StrPath) -> None:
+        """Write the model to exactly `path`, as an `.npz` archive that holds no pickle."""
         save_archive(path, self, kind=FORMAT, version=VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """The model that `save` wrote to `path`."""
         return load_archive(path, cls, kind=FORMAT, version=VERSION)
 
     def with_coefficients(self, coef: np.ndarray, bias: np.ndarray) -> Self:

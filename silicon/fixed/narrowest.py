@@ -5,19 +5,14 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from ...algorithms import checks
 from ...algorithms.batching import spaced
 from ...algorithms.expansion import Expansion
 from ...algorithms.readouts import Value
+from ...algorithms.wording import keyword, subject
 from .machine import FixedMachine
-from .quantize import (
-    WIDTHS,
-    QuantizationWarning,
-    build,
-    calibration_inputs,
-    check_width,
-    warn_of_narrow_ranges,
-)
-from .report import Report
+from .quantize import WIDTHS, build, calibration_inputs, check_width, warn_of_narrow_ranges
+from .report import QuantizationWarning, Report
 from .stored import stored_model
 
 _ROWS, _FEW_ROWS = 5000, 20
@@ -35,8 +30,9 @@ def narrowest(
     kernel_bits: int | None = None,
     coef_bits: int | None = None,
 ) -> FixedMachine:
-    """`quantize`, choosing each width that is not given, so that none can lose a bit and meet the goal.
+    """`quantize`, choosing the widths so that none can lose a bit and meet the goal.
 
+    Any of `bits`, `support_bits`, `kernel_bits` and `coef_bits` that is given stays as it is.
     The goal, on up to 5000 evenly spaced rows of X, is that at least the share `agreement` of decisions
     equals the float model's, and that no score's RMS error exceeds the share `error` of its standard
     deviation. With neither given, `error` is 0.01. A model's training rows lie far from its boundaries and
@@ -45,11 +41,12 @@ def narrowest(
     source = Expansion.of(model)
     stored_model(source)
     if agreement is not None and isinstance(source.readout, Value):
-        raise ValueError("this model gives values and no decisions: state error, not agreement")
-    if agreement is not None and not 0 < agreement <= 1:
-        raise ValueError(f"agreement is a share, above 0 and at most 1, not {agreement}")
-    if error is not None and not error > 0:
-        raise ValueError(f"error must be positive, not {error}")
+        advice = f"state {subject('error')}, not {subject('agreement')}"
+        raise ValueError(f"this model gives values and no decisions: {advice}")
+    if agreement is not None:
+        checks.number("agreement", agreement, above=0, most=1)
+    if error is not None:
+        checks.number("error", error, above=0, finite=False)
     if agreement is None and error is None:
         error = _DEFAULT_ERROR
     stated = zip(WIDTHS, (bits, support_bits, kernel_bits, coef_bits), strict=True)
@@ -86,8 +83,9 @@ def narrowest(
         reports = [report for report in attempts if isinstance(report, Report)]
         if not reports:
             raise ValueError(str(attempts[0]))
-        kept = ", ".join(f"{name}={width}" for name, width in given.items()) or "any widths"
-        raise ValueError(f"the goal is out of reach with {kept}. The closest: {min(reports, key=_error)}")
+        kept = ", ".join(keyword(name, width) for name, width in given.items()) or "any widths"
+        closest = min(reports, key=lambda report: report.relative_error)
+        raise ValueError(f"the goal is out of reach with {kept}. The closest: {closest}")
 
     narrowed = True
     while narrowed:
@@ -99,12 +97,6 @@ def narrowest(
     fixed = build(source, Z, **widths)
     warn_of_narrow_ranges(fixed, Z)
     if free and len(Z) < _FEW_ROWS:
-        message = (
-            f"widths that meet the goal on only {len(Z)} rows may miss it by far on others: give more rows"
-        )
+        message = f"widths that meet the goal on only {len(Z)} rows may miss it by far on others: give more"
         warnings.warn(message, QuantizationWarning, 2)
     return replace(fixed, report=attempt(**widths))
-
-
-def _error(report: Report) -> float:
-    return report.relative_error

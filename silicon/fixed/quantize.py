@@ -10,6 +10,7 @@ from ...algorithms.batching import spaced
 from ...algorithms.checks import whole_number
 from ...algorithms.expansion import Expansion
 from ...algorithms.kernels.form import Op, Pair, reductions
+from ...algorithms.wording import keyword
 from . import grids
 from .coefficients import round_coefficients
 from .integers import round_half_up
@@ -33,11 +34,19 @@ def quantize(
     kernel_bits: int = 16,
     coef_bits: int = 16,
 ) -> FixedMachine:
-    """The integer version of `model`, which is anything that `Expansion.of` takes. X sets the ranges.
+    """The integer version of a float model.
 
-    `bits` is the width of the input codes and, unless `support_bits` is given, of the support vectors'.
-    The result's `report` compares it with the float model on up to 2000 evenly spaced rows of X, and a large
-    error raises a QuantizationWarning. So does an X that spans far less than the model's training data.
+    Args:
+        model: Anything that `Expansion.of` takes.
+        X: Raw inputs that set the ranges, of shape (n, features).
+        bits: The width of an input code, 1 to 16.
+        support_bits: The width of a support vector's entry, 1 to 16. By default it is `bits`.
+        kernel_bits: The width of a kernel value, 1 to 24.
+        coef_bits: The width of a coefficient with its sign, 2 to 24.
+
+    Returns:
+        A machine whose `report` compares it with float on up to 2000 evenly spaced rows of X. A large error
+        raises a QuantizationWarning. So does an X that spans far less than the model's training data.
     """
     source = Expansion.of(model)
     stored_model(source)  # a kernel that hardware cannot run is refused before X is looked at
@@ -46,9 +55,8 @@ def quantize(
     fixed = build(source, Z, support_bits=bits if support_bits is None else support_bits, **widths)
     report = fixed.compare_inputs(spaced(Z, REPORT_ROWS))
     if report.far:
-        advice = (
-            "Use more bits (support_bits helps most where coefficients are large), or let narrowest() choose."
-        )
+        advice = f"Use more bits ({keyword('support_bits')} helps most where coefficients are large)"
+        advice += f", or let {keyword('bits', 'auto', python='narrowest()')} choose."
         warnings.warn(f"the fixed-point model is far from float. {report} {advice}", QuantizationWarning, 2)
     warn_of_narrow_ranges(fixed, Z)
     return replace(fixed, report=report)
@@ -64,7 +72,7 @@ def warn_of_narrow_ranges(fixed: FixedMachine, Z: np.ndarray) -> None:
         narrow, evidence = bool(source.n_support) and not np.ptp(Z, axis=0).any(), "no feature varies"
     if narrow:
         warnings.warn(
-            f"new inputs will saturate: the {len(Z)} rows of X set the ranges, and {evidence}. "
+            f"new inputs will saturate: the {len(Z)} calibration rows set the ranges, and {evidence}. "
             "Calibrate on more rows, such as the training data",
             QuantizationWarning,
             3,

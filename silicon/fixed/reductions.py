@@ -17,6 +17,8 @@ from .integers import Span, exact_matmul
 
 MAX_ARRAY_WEIGHTS = 2**29
 
+OfCodes = Callable[[np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True, eq=False)
 class Operands:
@@ -27,11 +29,11 @@ class Operands:
 
     weights: np.ndarray
     weight_bits: int
-    inputs: Callable[[np.ndarray], np.ndarray]
+    inputs: OfCodes
     input_bits: int
     gain: int
     row_terms: np.ndarray
-    input_terms: Callable[[np.ndarray], np.ndarray]
+    input_terms: OfCodes
 
     def finish(self, products: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """r, from the matrix product, which it overwrites."""
@@ -77,6 +79,11 @@ class Reduction(Saved, ABC):
     def _select(self, codes: np.ndarray) -> np.ndarray:
         return codes[:, self.columns]
 
+    def _binary(self, gain: int, row_terms: np.ndarray, input_terms: OfCodes) -> Operands:
+        """The product of the input and support codes as they are."""
+        weights, inputs = (self.support, self.support_bits), (self._select, self.input_bits)
+        return Operands(*weights, *inputs, gain=gain, row_terms=row_terms, input_terms=input_terms)
+
     def _check_array_size(self, n_columns: int, coding: str) -> None:
         if len(self.support) * n_columns > MAX_ARRAY_WEIGHTS:
             raise ValueError(
@@ -96,15 +103,7 @@ class DotProduct(Reduction):
         return x * (s - self.zeros)
 
     def operands(self) -> Operands:
-        return Operands(
-            self.support,
-            self.support_bits,
-            self._select,
-            self.input_bits,
-            gain=1,
-            row_terms=self.offsets,
-            input_terms=lambda codes: -self._select(codes) @ self.zeros,
-        )
+        return self._binary(1, self.offsets, lambda codes: -self._select(codes) @ self.zeros)
 
     def _row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = super()._row_extremes()
@@ -171,15 +170,8 @@ class SquaredDistance(Comparison):
         return ((x << self.input_shift) - (s << self.support_shift)) ** 2
 
     def operands(self) -> Operands:
-        return Operands(
-            self.support,
-            self.support_bits,
-            self._select,
-            self.input_bits,
-            gain=-2 << (self.input_shift + self.support_shift),
-            row_terms=self._norms,
-            input_terms=lambda codes: (self._aligned_inputs(codes) ** 2).sum(axis=1),
-        )
+        gain = -2 << (self.input_shift + self.support_shift)
+        return self._binary(gain, self._norms, lambda codes: (self._aligned_inputs(codes) ** 2).sum(axis=1))
 
     @cached_property
     def _norms(self) -> np.ndarray:

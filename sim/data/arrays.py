@@ -9,6 +9,7 @@ from ...algorithms.files import check_npz_size
 from ...algorithms.inputs import feature_matrix
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import check_size, unpacking
+from ...algorithms.wording import keyword
 from .dataset import Dataset, Wanted
 from .file_layout import FileLayout
 from .labels import labels_of
@@ -48,7 +49,10 @@ def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: FileLayout, 
     if not wanted.labels:
         return Dataset(X, None, names)
 
-    label = key(f"y{suffix}" if layout.label is None else str(layout.label), "name the labels with --label")
+    label = key(
+        f"y{suffix}" if layout.label is None else str(layout.label),
+        f"name the labels with {keyword('label')}",
+    )
     y = arrays[label]
     if y.shape not in ((len(X),), (len(X), 1)):
         raise ValueError(f"X has {len(X)} rows, and {label} has shape {y.shape}")

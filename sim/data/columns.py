@@ -7,6 +7,7 @@ import numpy as np
 
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import check_size
+from ...algorithms.wording import keyword
 from .dataset import Wanted
 from .file_layout import FileLayout
 from .heading import numbered
@@ -33,8 +34,8 @@ class Selection:
 def select(table: TextTable, layout: FileLayout, wanted: Wanted) -> Selection:
     """Match the columns to the model's by name where both have names, and by position otherwise."""
     unlabelled = layout.label == "none" and table.named("none") is None
-    label = None if layout.label is None or unlabelled else table.find(layout.label, "--label")
-    ignored = {table.find(column, "--ignore") for column in layout.ignore}
+    label = None if layout.label is None or unlabelled else table.find(layout.label, "label")
+    ignored = {table.find(column, "ignore") for column in layout.ignore}
     free = [column for column in table.columns() if column not in ignored and column != label]
     if table.names and free[:1] == [0] and table.names[0] in {"", "Unnamed: 0"} - set(wanted.names or ()):
         warnings.warn("the first column has no name, so it is left out as row numbers", stacklevel=2)
@@ -47,7 +48,7 @@ def select(table: TextTable, layout: FileLayout, wanted: Wanted) -> Selection:
         if find_label and spare and (len(spare) == 1 or spare[-1] == free[-1]):
             label = spare[-1]
     else:
-        one_hot = {table.find(column, "--one-hot") for column in layout.one_hot} | set(table.levels)
+        one_hot = {table.find(column, "one_hot") for column in layout.one_hot} | set(table.levels)
         features = _expanded(table, free, one_hot)
         if find_label and free and (wanted.labels or len(features) != wanted.n_features):
             _check_last_is_label(table, free, wanted)
@@ -60,7 +61,9 @@ def select(table: TextTable, layout: FileLayout, wanted: Wanted) -> Selection:
         _check_count(table, features, label, wanted.n_features or layout.features)
         names = _names(table, features)
     if wanted.labels and label is None:
-        raise ValueError("labels are needed, and no column is known to hold them: name one with --label")
+        raise ValueError(
+            f"labels are needed, and no column is known to hold them: name one with {keyword('label')}"
+        )
     return Selection(features, names, label)
 
 
@@ -79,7 +82,7 @@ def _named(table: TextTable, names: tuple[str, ...], free: list[int]) -> list[Fe
         if not found:
             raise ValueError(
                 f"it lacks the model's column {name!r}; to go by position instead, "
-                f"give --no-header --skip-rows {table.rows[0] - 1}"
+                f"give {keyword('header', False)} and {keyword('skip_rows', table.rows[0] - 1)}"
             )
         if (column := found[0].column) not in available:
             raise ValueError(
@@ -108,13 +111,14 @@ def _expanded(table: TextTable, columns: list[int], one_hot: set[int]) -> list[F
 def _names(table: TextTable, features: list[Feature]) -> tuple[str, ...] | None:
     if table.names is None or numbered(table.names):
         if any(feature.level is not None for feature in features):
-            raise ValueError(
-                "--one-hot needs a header, since the model keeps each level under its column's name"
-            )
+            reason = "the model keeps each level under its column's name"
+            raise ValueError(f"{keyword('one_hot')} needs a header, since {reason}")
         return None
     for column in dict.fromkeys(feature.column for feature in features):
         if not table.names[column]:
-            raise ValueError(f"{table.column_name(column)} has no name: name it, or give --ignore {column}")
+            raise ValueError(
+                f"{table.column_name(column)} has no name: name it, or give {keyword('ignore', column)}"
+            )
         table.named(table.names[column])  # refuses a repeated name
     return tuple(table.names[f.column] + ("" if f.level is None else f"={f.level}") for f in features)
 
@@ -123,9 +127,8 @@ def _check_count(table: TextTable, features: list[Feature], label: int | None, c
     beside = "" if label is None else f" beside the label in {table.column_name(label)}"
     if not features or count not in (None, len(features)):
         needed = "" if count is None else f", and the model takes {count}"
-        raise ValueError(
-            f"it has {len(features)} features{beside}{needed}: check --label, --ignore and --delimiter"
-        )
+        advice = f"check {keyword('label')}, {keyword('ignore')} and {keyword('delimiter')}"
+        raise ValueError(f"it has {len(features)} features{beside}{needed}: {advice}")
 
 
 def _check_last_is_label(table: TextTable, free: list[int], wanted: Wanted) -> None:
@@ -133,9 +136,8 @@ def _check_last_is_label(table: TextTable, free: list[int], wanted: Wanted) -> N
     if _holds_classes(table, free[0], wanted) and not _holds_classes(table, free[-1], wanted):
         cells = table.cells[:, free[-1]]
         if len(free) - 1 == wanted.n_features and not np.isnan(number(cells[0].replace(",", "."))):
-            raise ValueError(
-                f"the classes are in the first column, not the last: give --label {free[0]} or --label -1"
-            )
+            advice = f"give {keyword('label', free[0])} or {keyword('label', -1)}"
+            raise ValueError(f"the classes are in the first column, not the last: {advice}")
 
 
 def _holds_classes(table: TextTable, column: int, wanted: Wanted, *, every: bool = False) -> bool:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...algorithms.expansion import Expansion
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
@@ -24,22 +22,12 @@ class Dataset:
         return f"Dataset({self})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Wanted:
-    """Whether labels are needed, whether they must be numbers, and the model that the data must fit."""
+    """Whether labels are needed, whether they must be numbers, and what the data's model, if any, takes."""
 
     labels: bool
     regression: bool
-    model: Expansion | None
-
-    @property
-    def n_features(self) -> int | None:
-        return None if self.model is None else self.model.n_features
-
-    @property
-    def names(self) -> tuple[str, ...] | None:
-        return None if self.model is None else self.model.feature_names
-
-    @property
-    def classes(self) -> np.ndarray | None:
-        return None if self.model is None else self.model.classes
+    n_features: int | None = None
+    names: tuple[str, ...] | None = None
+    classes: np.ndarray | None = None

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
+from ...algorithms.checks import one_of, whole_number
 from ...algorithms.interchange.text import MAX_FEATURES
+from ...algorithms.wording import keyword, subject
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,18 +32,16 @@ class FileLayout:
         named = {"tab": "\t", "\\t": "\t", "space": " "}
         object.__setattr__(self, "delimiter", named.get(self.delimiter or "", self.delimiter))
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise ValueError(f"--delimiter is one character, 'tab' or 'space', not {self.delimiter!r}")
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal is '.' or ',', not {self.decimal!r}")
-        if self.first_index not in (None, 0, 1):
-            raise ValueError(f"--first-index is 0 or 1, not {self.first_index!r}")
-        if self.skip_rows is not None and self.skip_rows < 0:
-            raise ValueError("--skip-rows cannot be negative")
-        if self.features is not None and not 1 <= self.features <= MAX_FEATURES:
-            raise ValueError(f"--features is from 1 to {MAX_FEATURES:,}, not {self.features:,}")
+            wanted = "one character, 'tab' or 'space'"
+            raise ValueError(f"{subject('delimiter')} must be {wanted}, not {self.delimiter!r}")
+        if self.decimal is not None:
+            one_of("decimal", self.decimal, ".", ",")
+        for name, limits in {"first_index": (0, 1), "skip_rows": (0,), "features": (1, MAX_FEATURES)}.items():
+            if getattr(self, name) is not None:
+                whole_number(name, getattr(self, name), *limits)
 
     def only(self, kind: str, *applicable: str) -> None:
         """Refuse a setting that means nothing for this `kind` of file."""
         for field in fields(self):
             if field.name not in applicable and getattr(self, field.name) != field.default:
-                raise ValueError(f"--{field.name.replace('_', '-')} does not apply to {kind}")
+                raise ValueError(f"{keyword(field.name)} does not apply to {kind}")

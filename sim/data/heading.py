@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from ...algorithms.wording import keyword
 from .file_layout import FileLayout
 from .labels import normalised
 from .numbers import is_number
 from .text_table import Row, TextTable
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200, 2_000_000
-_ASK = "give --header or --no-header"
 
 
 def table_of(
@@ -36,10 +36,8 @@ def table_of(
         sample = sample[1:]
         names = tuple(normalised(name) for name in (first[0].removeprefix("# "), *first[1:]))
     elif padded and layout.label is None:  # an empty label column would look the same
-        warnings.warn(
-            f"every row ends in empty cells, so column {width} counts as the last; --label settles the label",
-            stacklevel=2,
-        )
+        problem = f"every row ends in empty cells, so column {width} counts as the last"
+        warnings.warn(f"{problem}; {keyword('label')} settles the label", stacklevel=2)
     return TextTable.of(chain(sample, _even(rows, width, ragged)), width, names, semicolons=semicolons)
 
 
@@ -84,7 +82,7 @@ def _even(rows: Iterable[Row], width: int, ragged: bool) -> Iterator[Row]:
             if any(map(str.strip, cells[width:])) or (len(cells) < width and not ragged):
                 raise ValueError(
                     f"row {number} has {len(cells)} cells, and the table has {width} columns: mend the row, "
-                    "or check --delimiter and --skip-rows"
+                    f"or check {keyword('delimiter')} and {keyword('skip_rows')}"
                 )
             cells = cells[:width] + [""] * (width - len(cells))
         yield number, cells
@@ -100,21 +98,21 @@ def _has_header(row: int, first: list[str], below: list[list[str]]) -> bool:
     words = [top for top in tops if not is_number(top)]
     if len(words) == len(tops) and not any(map(is_number, first)):
         return True
+    advice = f"give {keyword('header', True)} or {keyword('header', False)}"
     if numbered(first) or (words and numbered(filter(is_number, first))):
         if words or any(is_number(cell) and not cell.lstrip("+-").isdecimal() for cell in chain(*below)):
             return True
         if len(first) <= 4:
-            raise ValueError(f"row {row} may number the columns or be data: {_ASK}")
-        warnings.warn(
-            f"row {row} counts up, so it is read as a header; if it is data, give --no-header", stacklevel=2
-        )
+            raise ValueError(f"row {row} may number the columns or be data: {advice}")
+        problem = f"row {row} counts up, so it is read as a header"
+        warnings.warn(f"{problem}; if it is data, give {keyword('header', False)}", stacklevel=2)
         return True
     if words:
         raise ValueError(
-            f"row {row} has {words[0][:40]!r} among numbers, so it may be a header or data: {_ASK}"
+            f"row {row} has {words[0][:40]!r} among numbers, so it may be a header or data: {advice}"
         )
     for top, cells, is_numeric in zip(first, columns, numeric, strict=True):
         counts = Counter(cells)
         if top and not is_numeric and top not in counts and len(counts) > 1 and min(counts.values()) > 2:
-            raise ValueError(f"row {row} alone has {top[:40]!r}, so it may be a header or data: {_ASK}")
+            raise ValueError(f"row {row} alone has {top[:40]!r}, so it may be a header or data: {advice}")
     return False

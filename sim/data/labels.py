@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...algorithms.wording import keyword
 from .dataset import Wanted
 from .numbers import number
 
@@ -44,7 +45,7 @@ def labels_of(
         # Beside every known class, another label is a further class. Otherwise it is a mistake.
         further = len(set(found) - {None}) == len(classes) and np.isin(first, unknown)[inverse].mean() < 0.5
         if not further or not (textual or np.isfinite(values).all()):
-            raise ValueError(f"{problem}: check the labels, or name their column with --label")
+            raise ValueError(f"{problem}: check the labels, or name their column with {keyword('label')}")
         warnings.warn(f"{problem}, so such rows count as errors", stacklevel=2)
         own = words if textual else _whole(values[first])
         found = [mine if label is None else label for label, mine in zip(found, own, strict=True)]

@@ -10,6 +10,7 @@ from ...algorithms.files import StrPath, archive_kind
 from ...algorithms.interchange.libsvm_read import read_libsvm
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import naming
+from ...algorithms.wording import keyword
 from ...silicon.fixed.machine import FixedMachine
 from .arff import read_arff
 from .arrays import read_arrays
@@ -26,17 +27,24 @@ _UNREAD_FORMATS = (".xls", ".ods", ".npy", ".mat", ".parquet", ".pkl", ".zip", "
 def read_data(
     path: StrPath, model: Any = None, *, labels: bool = True, regression: bool = False, **layout: Any
 ) -> Dataset:
-    """Read CSV, TSV, ARFF, LIBSVM text (any of them gzipped), xlsx or `.npz`. `layout` is `FileLayout`'s fields.
+    """Features `X` of shape (rows, features), labels `y` of shape (rows,), and `feature_names` from a file.
 
-    With a `model`, the columns come in the model's order and the labels in its spelling. Without `labels`,
-    the file need not have any. "FILE.xlsx:SHEET" names a sheet, and "FILE.npz:test" X_test and y_test.
+    Args:
+        path: CSV, TSV, ARFF, LIBSVM text (any of them gzipped), xlsx or `.npz`. "FILE.xlsx:SHEET" names a
+            sheet, and "FILE.npz:test" the arrays X_test and y_test.
+        model: With one, the columns come in the model's order and the labels in its spelling.
+        labels: Whether labels are read. If not, the file need not have any.
+        regression: Whether the labels are values, and no classes. A `model` settles that itself.
+        **layout: What the file leaves open: `label`, `ignore` and `one_hot` (columns, by name or index),
+            `header`, `delimiter`, `decimal`, `skip_rows`, `first_index` and `features`.
     """
+    wanted = Wanted(labels, regression)
     if model is not None:
         model = model.source if isinstance(model, FixedMachine) else Expansion.of(model)
         if model.n_features is None:
             raise ValueError("this model takes strings, graphs or a Gram matrix, which no data file holds")
-        regression = model.classes is None
-    wanted, settings, (file, part) = Wanted(labels, regression, model), FileLayout(**layout), _split(path)
+        wanted = Wanted(labels, model.classes is None, model.n_features, model.feature_names, model.classes)
+    settings, (file, part) = FileLayout(**layout), _split(path)
     with naming(path):
         match _suffix(file):
             case ".npz":
@@ -65,7 +73,7 @@ def read_model(
     data: StrPath | None = None,
     features: int | None = None,
 ) -> Expansion | FixedMachine:
-    """A float or fixed-point model of our own, or a LIBSVM model with its `svm-scale` range file.
+    """The model at `path`: a float or fixed-point one of our own, or LIBSVM's with its `range_file`.
 
     A LIBSVM model does not say how many features it takes. It is made to take at least `features`, and
     every index that the file `data` uses.
@@ -74,9 +82,8 @@ def read_model(
         ours = file.read(2) == b"PK" or _suffix(Path(path)) == ".npz"
     if ours:
         if range_file is not None:
-            raise ValueError(
-                f"{path}: --range is for LIBSVM models, and a kernsil model holds its own scaling"
-            )
+            problem = f"{keyword('range_file')} is for LIBSVM models"
+            raise ValueError(f"{path}: {problem}, and a kernsil model holds its own scaling")
         return Expansion.load(path) if archive_kind(path) == expansion.FORMAT else FixedMachine.load(path)
     model = read_libsvm(path, range_file)
     span = index_span(model.feature_names) or range(1, 2)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...algorithms.interchange.libsvm_rows import NUMBER, SparseRows, index_names, index_span
 from ...algorithms.interchange.text import read_lines
+from ...algorithms.wording import keyword
 from .dataset import Dataset, Wanted
 from .file_layout import FileLayout
 from .labels import labels_of
@@ -31,7 +32,7 @@ def read_sparse(path: Path, layout: FileLayout, wanted: Wanted) -> Dataset:
         if len(outside := indices[(indices < span.start) | (indices >= span.stop)]):
             raise ValueError(
                 f"line {line} has feature {outside[0]}, and the model takes {span[0]} to {span[-1]}; "
-                "--features makes room for more when a model is trained or quantised"
+                f"{keyword('features')} makes room for more when a model is trained or quantised"
             )
     X, names = rows.dense(span), index_names(span)
     if not wanted.labels:
@@ -49,7 +50,7 @@ def _span(used: range, layout: FileLayout, wanted: Wanted) -> range:
     if first is None and count is not None and used.start == 1 and used[-1] < count:
         raise ValueError(
             f"it uses neither index 0 nor index {count}, so the model's {count} features may count "
-            "from 0 or from 1: give --first-index"
+            f"from 0 or from 1: give {keyword('first_index')}"
         )
     first = used.start if first is None else first
     count = count or layout.features

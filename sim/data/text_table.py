@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...algorithms.interchange.text import check_size
+from ...algorithms.wording import keyword, subject
 from .labels import normalised
 from .numbers import TEXT
 
@@ -50,8 +51,8 @@ class TextTable:
         filled = (self.cells != "").any(axis=0)
         return [c for c, any_cell in enumerate(filled) if any_cell or (self.names and self.names[c])]
 
-    def find(self, column: str | int, option: str) -> int:
-        """The position of a column that is given by name or by index."""
+    def find(self, column: str | int, argument: str) -> int:
+        """The position of a column that is given by name or by index, as the reader's `argument`."""
         names, width = self.names or (), self.cells.shape[1]
         if isinstance(column, str) and (found := self.named(column)) is not None:
             return found
@@ -59,12 +60,12 @@ class TextTable:
             index, counted = int(column), range(width) if int(column) >= 0 else self.columns()
             if -len(counted) <= index < len(counted):
                 return counted[index]
-            raise ValueError(f"{option} {column}: there are only columns 0 to {width - 1}")
+            raise ValueError(f"{keyword(argument, column)}: there are only columns 0 to {width - 1}")
         if not names:
-            raise ValueError(f"{option} {column}: the table has no header, so give an index from 0")
+            raise ValueError(f"{keyword(argument, column)}: the table has no header, so give an index from 0")
         close = get_close_matches(str(column), names, n=1)
         hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(map(repr, names[:8]))}"
-        raise ValueError(f"{option}: there is no column {column!r}; {hint}")
+        raise ValueError(f"{subject(argument)}: there is no column {column!r}; {hint}")
 
     def named(self, name: str) -> int | None:
         """The position of the column with this name, in this case or else in another."""

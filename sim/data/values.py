@@ -4,6 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from ...algorithms.wording import keyword
 from .columns import Feature, select
 from .dataset import Dataset, Wanted
 from .file_layout import FileLayout
@@ -52,7 +53,8 @@ def _decimal_mark(table: TextTable, columns: list[int]) -> str:
                 if doubt is None and is_doubtful(cell):
                     doubt = f"{table.place(start + row, columns[column])}: in {cell}, the {mark!r}"
     if doubt:
-        raise ValueError(f"{doubt} may mark decimals or thousands: give --decimal ',' or --decimal '.'")
+        advice = f"give {keyword('decimal', ',')} or {keyword('decimal', '.')}"
+        raise ValueError(f"{doubt} may mark decimals or thousands: {advice}")
     return "."
 
 
@@ -78,9 +80,10 @@ def _refuse(table: TextTable, row: int, column: int, decimal: str) -> NoReturn:
     if is_number(cell) and "e" not in cell.lower():
         raise ValueError(
             f"{place}: {cell[:40]!r} is not a number with the decimal mark {decimal!r}; "
-            "--decimal sets the mark, and allows thousands separators"
+            f"{keyword('decimal')} sets the mark, and allows thousands separators"
         )
     hint = ""
     if not any(map(is_number, table.cells[:100, column])):
-        hint = f"; give --label {column}, --ignore {column} or --one-hot {column} for a column of text"
+        ways = [keyword(name, column) for name in ("label", "ignore", "one_hot")]
+        hint = f"; give {ways[0]}, {ways[1]} or {ways[2]} for a column of text"
     raise ValueError(f"{place}: {cell[:40]!r} is not a finite number{hint}")

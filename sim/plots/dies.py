@@ -9,24 +9,11 @@ from ..studies.budget import ErrorBudget
 from ..studies.simulation import Simulation
 from ..studies.yields import Yield
 from .labels import score_axis
-from .style import (
-    COLORS,
-    DASHES,
-    GREY,
-    INK,
-    Entry,
-    axes,
-    check_series,
-    color,
-    legend,
-    literal,
-    percent,
-    spread,
-)
+from .style import COLORS, DASHES, GREY, INK, axes, band, check_series, color, legend, literal, percent
 
 
 def yield_curve(runs: Simulation | Mapping[str, Simulation], *, ax: Axes | None = None) -> Axes:
-    """The share of dies that reach each score, with its 95 % confidence band. Several runs go by name."""
+    """Draw on `ax` the share of dies that reach each score, with 95 % confidence. `runs` may go by name."""
     runs = runs if isinstance(runs, Mapping) else {"yield": runs}
     check_series(len(runs), "give a Simulation, or a few of them by name")
     if len(metrics := {run.metric for run in runs.values()}) > 1:
@@ -37,14 +24,12 @@ def yield_curve(runs: Simulation | Mapping[str, Simulation], *, ax: Axes | None 
     ends = (scores.min() - margin, scores.max() + margin)
 
     ax = axes(ax)
-    entries: list[Entry] = []
+    entries = []
     for number, (name, run) in enumerate(runs.items()):
         # A threshold that equals a die's score still passes it, so each step holds up to its own x.
         x = np.unique([*ends, *run.dies])
-        yields = [
-            *map(run.yield_at, x[:-1]),
-            Yield.of(run.dies - np.inf, 1),
-        ]  # beyond the best die, none pass
+        none_pass = Yield.of(run.dies - np.inf, 1)  # beyond the best die
+        yields = [*map(run.yield_at, x[:-1]), none_pass]
         share, low, high = np.array([(y.share, y.low, y.high) for y in yields]).T
         ax.fill_between(x, low, high, step="pre", color=color(number), alpha=0.15, linewidth=0)
         (line,) = ax.step(x, share, where="pre", color=color(number), linestyle=DASHES[number % 3])
@@ -53,12 +38,12 @@ def yield_curve(runs: Simulation | Mapping[str, Simulation], *, ax: Axes | None 
     ax.set(xlim=ends, ylim=(-0.04, 1.04), ylabel="yield (% of dies)")
     score_axis(ax.xaxis, metrics.pop(), "required")
     percent(ax.yaxis)
-    legend(ax, [*entries, (spread(), "95% confidence"), (marks[0], "float")])
+    legend(ax, [*entries, (band(), "95% confidence"), (marks[0], "float")])
     return ax
 
 
 def budget_bars(budget: ErrorBudget, *, ax: Axes | None = None) -> Axes:
-    """The RMS score error that each source causes alone, with its share of the summed squares."""
+    """Draw on `ax` each source's RMS score error in an error `budget`, and its share of their squares."""
     table = budget.table
     names = [*table["source"], "all together", "fixed point, against float"]
     errors = [*table["rms_error"], budget.total, budget.fixed_point]

@@ -25,8 +25,10 @@ def heat_map(
     threshold: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A cell for each point. `value` is the dies' "mean", "worst", "best" or "std" score, their "yield" at
-    `threshold`, or a cost: "energy_pj", "area_mm2" or "latency_us".
+    """Draw on `ax` a cell for each point of a sweep's `table`, over its columns `x` and `y`.
+
+    `value` is the dies' "mean", "worst", "best" or "std" score, their "yield" at the score `threshold`, or a
+    cost: "energy_pj", "area_mm2" or "latency_us".
     """
     if value not in (known := (*_SCORES, "yield", *_COSTS)):
         raise ValueError(f"value is one of {', '.join(known)}, not {value!r}")

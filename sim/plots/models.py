@@ -14,26 +14,13 @@ from sklearn.metrics import auc, roc_curve
 from ...algorithms.checks import whole_number
 from ...algorithms.inputs import feature_matrix
 from ...algorithms.machines.incremental import IncrementalSVC
-from .style import (
-    COLORS,
-    DASHES,
-    GREY,
-    INK,
-    MARKERS,
-    Entry,
-    axes,
-    check_series,
-    color,
-    legend,
-    literal,
-    percent,
-)
+from .style import COLORS, DASHES, GREY, INK, MARKERS, axes, check_series, color, legend, literal, percent
 
 
 def roc(y: Any, scores: Any, *, ax: Axes | None = None) -> Axes:
-    """Detections against false alarms, for one `decision_function`'s scores or for several by name.
+    """Draw on `ax` detections against false alarms, for one `decision_function` or for several by name.
 
-    Scores rise with the second of y's two classes, in sorted order.
+    y and each array of `scores` have shape (n,). Scores rise with the second of y's two classes, when sorted.
     """
     named = scores if isinstance(scores, Mapping) else {"": scores}
     check_series(len(named), "give a few arrays of scores by name")
@@ -47,7 +34,7 @@ def roc(y: Any, scores: Any, *, ax: Axes | None = None) -> Axes:
             raise ValueError(f"the scores {name!r} have shape {np.shape(values)}, but y has {labels.shape}")
 
     ax = axes(ax)
-    entries: list[Entry] = []
+    entries = []
     for number, (name, values) in enumerate(named.items()):
         alarms, hits, _ = roc_curve(labels, values)
         (curve,) = ax.plot(
@@ -64,10 +51,11 @@ def roc(y: Any, scores: Any, *, ax: Axes | None = None) -> Axes:
 def decision_boundary(
     model: Any, X: Any, y: Any = None, *, reference: Any = None, resolution: int = 200, ax: Axes | None = None
 ) -> Axes:
-    """The class that `model` predicts around the two features of X, with those samples on top.
+    """Draw on `ax` the class that `model` predicts around the samples X, of shape (n, 2), and those on top.
 
-    A model is anything with `predict`: an estimator, a FixedMachine, or one deployed on a die. The boundary
-    of `reference` is dashed. Without `y`, the samples are drawn as one class.
+    A model is anything with `predict`: an estimator, a FixedMachine, or one deployed on a die. It is asked at
+    `resolution` points along each axis. The boundary of `reference` is dashed. Without labels `y`, the
+    samples are drawn as one class.
     """
     samples = feature_matrix(X)
     if samples.shape[1] != 2 or not len(samples):
@@ -95,7 +83,7 @@ def decision_boundary(
         regions, origin="lower", extent=(left, right, bottom, top), aspect="auto", interpolation="nearest"
     )
     _borders(ax, u, v, predicted, linewidths=0.6, colors=GREY)
-    entries: list[Entry] = []
+    entries = []
     if y is None:
         ax.plot(*samples.T, ".", color=INK, markersize=3)
     for number, label in enumerate(classes):
@@ -119,7 +107,10 @@ def decision_boundary(
 
 
 def coefficient_trajectories(model: IncrementalSVC, *, pair: int = 0, ax: Axes | None = None) -> Axes:
-    """Each sample's α along the path of an `IncrementalSVC(record=True)`, coloured by where it ends."""
+    """Draw on `ax` each sample's α along its path, coloured by where it ends.
+
+    `model` is an `IncrementalSVC(record=True)`. With more than two classes, `pair` counts its scores.
+    """
     path = model.trajectory(pair)
     path = path[:, path.any(axis=0)]
     at_bound = np.isclose(path[-1], model.C, rtol=1e-9, atol=0)
@@ -129,7 +120,7 @@ def coefficient_trajectories(model: IncrementalSVC, *, pair: int = 0, ax: Axes |
         "between": ((path[-1] != 0) & ~at_bound, COLORS[0], "-"),
     }
     ax = axes(ax)
-    entries: list[Entry] = []
+    entries = []
     for name, (members, tint, dashes) in fates.items():
         if members.any():
             curves = ax.plot(path[:, members], color=tint, linestyle=dashes, linewidth=1)

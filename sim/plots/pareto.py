@@ -20,9 +20,10 @@ def pareto_front(
     min_yield: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The score that `min_yield` of the dies reach against "energy" or "area", in a search or a sweep.
+    """Draw on `ax` the score that `min_yield` of the dies reach against the `objective`, "energy" or "area".
 
-    For a table, the defaults are "energy" and 0.9. A search has its own, and also shows what it chose.
+    `study` is a sweep's table, for which the defaults are "energy" and 0.9, or a search, which has its own
+    and also shows what it chose.
     """
     if not isinstance(study, Search):
         points, share = Points(study), 0.9 if min_yield is None else min_yield

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...algorithms import checks
 from ..studies.tables import grid_keys, summarize
 from ..studies.task import formatted
 from ..studies.yields import DEFAULT_LOSS, score_at_yield
@@ -69,7 +70,6 @@ class Points:
 
     def reached(self, min_yield: float) -> np.ndarray:
         """The score that this share of each point's dies reach. NaN where a point failed."""
-        if not 0 < min_yield <= 1:
-            raise ValueError(f"min_yield is a share above 0 and up to 1, such as 0.9, not {min_yield}")
+        checks.number("min_yield", min_yield, above=0, most=1)
         dies = self.table.groupby("point")["score"]
         return np.array([score_at_yield(scores.to_numpy(float), min_yield) for _, scores in dies])

@@ -41,7 +41,7 @@ def color(number: int) -> str:
     return COLORS[number % len(COLORS)]
 
 
-def spread() -> Patch:
+def band() -> Patch:
     """What stands for the series' bands in a legend."""
     return Patch(color=GREY, alpha=0.3, linewidth=0)
 

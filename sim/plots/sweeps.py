@@ -12,28 +12,15 @@ from matplotlib.transforms import offset_copy
 
 from .labels import column_label, score_axis, value_text, word_ticks
 from .points import Points
-from .style import (
-    GREY,
-    INK,
-    MARKERS,
-    Entry,
-    axes,
-    check_series,
-    color,
-    legend,
-    literal,
-    log_x,
-    percent,
-    spread,
-)
+from .style import GREY, INK, MARKERS, Entry, axes, band, check_series, color, legend, literal, log_x, percent
 
 By = str | Sequence[str] | None
 
 
 def accuracy_bands(table: pd.DataFrame, x: str, *, by: By = None, ax: Axes | None = None) -> Axes:
-    """The mean score of the dies against column `x`, in a band from the worst die to the best.
+    """The mean score of the dies against column `x` of a sweep's `table`, in a band from worst to best.
 
-    There is a line for each value of `by`, which defaults to the other keys that the table varies.
+    There is a line on `ax` for each value of `by`, which defaults to the other keys that the table varies.
     """
     points = Points(table)
     by = _series_keys(points, x, by)
@@ -41,13 +28,12 @@ def accuracy_bands(table: pd.DataFrame, x: str, *, by: By = None, ax: Axes | Non
     positions, joined = _x_axis(ax, points, x)
     entries = _bands(ax, points, by, positions, ("mean", "worst", "best"), joined=joined, filled=joined)
     if len(table) > len(points.rows):
-        entries.append((spread(), "worst to best die"))
+        entries.append((band(), "worst to best die"))
     entries.append((ax.axhline(points.float_score, color=INK, linestyle="--", linewidth=1), "float"))
 
     exact = points.rows["fixed_score"].groupby(positions).agg(["min", "max"]).dropna()
-    if (
-        len(exact) and (x in points.keys or not by) and exact["min"].equals(exact["max"])
-    ):  # one curve fits all
+    one_curve_fits_all = (x in points.keys or not by) and exact["min"].equals(exact["max"])
+    if len(exact) and one_curve_fits_all:
         shape: Any = {"linestyle": ":"} if joined else {"linestyle": "", "marker": "_", "markersize": 18}
         entries.append((ax.plot(exact.index, exact["min"], color=GREY, **shape)[0], "exact integers"))
     score_axis(ax.yaxis, points.metric)
@@ -58,9 +44,10 @@ def accuracy_bands(table: pd.DataFrame, x: str, *, by: By = None, ax: Axes | Non
 def yield_bands(
     table: pd.DataFrame, x: str, *, by: By = None, threshold: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The share of dies that reach `threshold` against column `x`, with its 95 % confidence interval.
+    """The share of dies that reach the score `threshold`, with its 95 % confidence interval.
 
-    Without a threshold, a die passes if it loses at most 0.01 against the float model.
+    By default a die passes if it loses at most 0.01 against the float model. `table`, `x`, `by` and `ax` are
+    as for `accuracy_bands`.
     """
     points = Points(table, threshold)
     by = _series_keys(points, x, by)
@@ -69,7 +56,7 @@ def yield_bands(
     entries = _bands(
         ax, points, by, positions, ("yield", "yield_low", "yield_high"), joined=joined, filled=False
     )
-    entries.append((spread(), "95% confidence"))
+    entries.append((band(), "95% confidence"))
     ax.set(ylim=(-0.04, 1.04), ylabel=points.yield_label)
     percent(ax.yaxis)
     legend(ax, entries, _title(points, by))

@@ -162,7 +162,7 @@ def test_too_few_steps_warn():
         (MKL(Gaussian()), "made of kernels"),
         (MKL([Linear().on([9])]), "no column 9"),
         (MKL(C=0), "C must be"),
-        (DeepMKL(hidden_layer_sizes=(0,)), "positive whole numbers"),
+        (DeepMKL(hidden_layer_sizes=(0,)), "hidden_layer_sizes must be a whole number from 1"),
         (DeepMKL(activation="relu"), "activation must be"),
         (DeepMKL([Linear()]), "overflow"),
     ],

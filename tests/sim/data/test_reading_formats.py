@@ -36,7 +36,7 @@ def test_libsvm_text_keeps_its_columns(tmp_path, zero_based):
     model = SVC().fit(X, Y)
     dump_svmlight_file(X, Y, path := str(tmp_path / "data"), zero_based=zero_based, comment="made by a test")
     if zero_based:
-        with pytest.raises(ValueError, match="--first-index"):
+        with pytest.raises(ValueError, match="first_index="):
             read_data(path, model)
     data = read_data(path, model, first_index=0 if zero_based else None)
     assert (data.X.tolist(), data.y.tolist()) == (X.tolist(), Y.tolist())

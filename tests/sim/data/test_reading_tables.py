@@ -81,7 +81,7 @@ def test_columns_are_matched_by_name(read):
     assert_clean(read(text, NAMED, ignore="note"))
     assert_clean(read(text, NAMED, label="kind"))
     assert read(text, NAMED, labels=False).X.tolist() == X.tolist()
-    with pytest.raises(ValueError, match="name one with --label"):
+    with pytest.raises(ValueError, match="name one with label="):
         read(text, NAMED)
     with pytest.raises(ValueError, match="lacks the model's column 'width'"):
         read(text.replace("Width", "depth"), NAMED)
@@ -100,7 +100,7 @@ def test_a_model_without_names_goes_by_the_count(read):
     assert read("1,2,?\n3,4,\n", model, labels=False).X.tolist() == [[1, 2], [3, 4]]
     with pytest.raises(ValueError, match=r"3 features beside the label in column 4 .* takes 2"):
         read("1,2,3,5\n3,4,5,6\n", model, labels=False)
-    with pytest.raises(ValueError, match="give --label 0"):
+    with pytest.raises(ValueError, match="give label=0"):
         read("5,2.5,3\n6,4,1.5\n", model, labels=False)
     with pytest.warns(UserWarning, match="looks like labels"):
         read("1.5,5\n2.5,6\n", model, labels=False)
@@ -162,14 +162,14 @@ def test_one_hot_columns_follow_the_model(read):
 @pytest.mark.parametrize(
     ("text", "message", "options", "first"),
     [
-        ("a;y\n1,234;x\n5;z\n", "row 2, column 'a'.* --decimal", {"decimal": ","}, 1.234),
-        ("a;y\n1.234;x\n5;z\n", "row 2, column 'a'.* --decimal", {"decimal": ","}, 1234),
-        ('a,y\n"1,234",x\n0.5,z\n', "row 2, column 'a'.* --decimal", {"decimal": "."}, 1234),
-        ("400,red,y\n1.5,2,0\n3,4,1\n", "row 1 .* --header or --no-header", {"header": True}, 1.5),
-        ("0,1,2\n7,2,0\n3,4,1\n", "row 1 .* --header or --no-header", {"header": False}, 0),
+        ("a;y\n1,234;x\n5;z\n", "row 2, column 'a'.* decimal=", {"decimal": ","}, 1.234),
+        ("a;y\n1.234;x\n5;z\n", "row 2, column 'a'.* decimal=", {"decimal": ","}, 1234),
+        ('a,y\n"1,234",x\n0.5,z\n', "row 2, column 'a'.* decimal=", {"decimal": "."}, 1234),
+        ("400,red,y\n1.5,2,0\n3,4,1\n", "row 1 .* header=True or header=False", {"header": True}, 1.5),
+        ("0,1,2\n7,2,0\n3,4,1\n", "row 1 .* header=True or header=False", {"header": False}, 0),
         ("400,410,kind\n" + "1,2,a\n3,4,b\n" * 3, "row 1 alone has 'kind'", {"header": True}, 1),
-        ("id,a,y\nx1,4,0\nx2,5,1\n", "row 2, column 'id'.* --ignore 0", {"ignore": [0]}, 4),
-        ("one, two, three, four\na,y\n4,0\n5,1\n", "--skip-rows", {"skip_rows": 1}, 4),
+        ("id,a,y\nx1,4,0\nx2,5,1\n", "row 2, column 'id'.* ignore=0", {"ignore": [0]}, 4),
+        ("one, two, three, four\na,y\n4,0\n5,1\n", "skip_rows=", {"skip_rows": 1}, 4),
     ],
 )
 def test_a_doubt_names_the_option_that_settles_it(read, text, message, options, first):
@@ -212,7 +212,7 @@ def test_options_are_checked(read):
     for options, message in [
         ({"label": "knid"}, "did you mean 'kind'"),
         ({"ignore": [7]}, "only columns 0 to 2"),
-        ({"first_index": 0}, "--first-index does not apply to a table"),
+        ({"first_index": 0}, "first_index= does not apply to a table"),
     ]:
         with pytest.raises(ValueError, match=message):
             read(CLEAN, **options)

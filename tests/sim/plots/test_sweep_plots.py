@@ -151,7 +151,10 @@ def test_importing_needs_no_pyplot():
         (lambda: plots.heat_map(made_up_sweep(GRID | {"bits": [3, 4]}), *GRID), "also differ in bits"),
         (lambda: plots.heat_map(TABLE, *GRID, value="score"), "value is one of"),
         (lambda: plots.pareto_front(TABLE, objective="speed"), "energy or area"),
-        (lambda: plots.pareto_front(TABLE, min_yield=90), "min_yield is a share"),
+        (
+            lambda: plots.pareto_front(TABLE, min_yield=90),
+            "min_yield must be .* above 0 and at most 1, not 90",
+        ),
     ],
 )
 def test_what_cannot_be_drawn_is_refused(draw, message):
