@@ -3,22 +3,22 @@
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from html import escape
 from io import BytesIO
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from jinja2 import StrictUndefined, Template
 from matplotlib.figure import Figure
 
 from ...algorithms.files import StrPath, atomic
 from ..studies.tables import grid_keys
 from ..studies.task import formatted
 from ..studies.yields import reaches
+from . import labels
 from .heat import heat_map
-from .labels import METRICS, column_label, metric_label, value_text
+from .labels import METRICS, value_text
 from .pareto import front_of, pareto_front
 from .points import Points
 from .style import COLORS
@@ -26,6 +26,9 @@ from .sweeps import accuracy_bands, yield_bands
 
 MAX_SLICES = 6
 """A grid of more than two keys is drawn for this many combinations of the further ones."""
+
+Picture = tuple[str, str, str]
+"""A caption, a description for those who cannot see the plot, and its PNG in base 64."""
 
 
 def write_report(
@@ -37,7 +40,7 @@ def write_report(
     threshold: float | None = None,
     min_yield: float = 0.9,
 ) -> None:
-    """Write the answer, plots and points of a sweep's table to `path`.
+    """Write the answer, plots and points of a sweep's `table` to `path`, as an HTML page under `title`.
 
     The answer is the point of least energy at which `min_yield` of the dies reach `threshold`. Without a
     threshold, a die passes if it loses at most 0.01 against the float model. `about` adds facts that the
@@ -45,13 +48,24 @@ def write_report(
     """
     points = Points(table, threshold)
     front = front_of(points.rows["energy_pj"].to_numpy(float), points.reached(min_yield))
-    facts = {**(about or {}), **_facts(points)}
-    page = Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).substitute(
-        title=escape(title),
-        answer=escape(_answer(points, front, min_yield)),
-        facts="".join(f"<dt>{escape(name)}<dd>{escape(str(value))}" for name, value in facts.items()),
-        figures="\n".join([*_slices(points), *_fronts(points, min_yield)]),
-        points=_table(points, front),
+    # The key with the most values lies along x, the next tells the series apart, and the rest make slices.
+    keys = sorted(points.keys, key=lambda k: (points.rows[k].dtype.kind not in "iuf", -len(points.values(k))))
+    pareto = partial(pareto_front, table, min_yield=min_yield)
+    objectives = ("energy", "area") if len(points.rows) > 1 else ()
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    page = Template(source, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(
+        labels=labels,
+        formatted=formatted,
+        amount=_amount,
+        title=title,
+        answer=_answer(points, front, min_yield),
+        facts={**(about or {}), **_facts(points)},
+        slices=_slices(points, keys[0], keys[1:2], keys[2:]) if keys else (),
+        further=keys[2:],
+        max_slices=MAX_SLICES,
+        fronts=[_figure(f"Against {name}", partial(pareto, objective=name)) for name in objectives],
+        points=points,
+        front=front,
     )
     with atomic(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
@@ -87,16 +101,10 @@ def _facts(points: Points) -> dict[str, str]:
     return {name: text for name, text in facts.items() if text}
 
 
-def _slices(points: Points) -> Iterator[str]:
-    """The key with the most values lies along x, and the next tells the series apart."""
-    if not points.keys:
-        return
-    ranked = sorted(
-        points.keys, key=lambda k: (points.rows[k].dtype.kind not in "iuf", -len(points.values(k)))
-    )
-    x, by, further = ranked[0], ranked[1:2], ranked[2:]
-    slices, metric = points.series(further), METRICS[points.metric]
-    for _, rows in slices[:MAX_SLICES]:
+def _slices(points: Points, x: str, by: list[str], further: list[str]) -> Iterator[tuple[str, list[Picture]]]:
+    """A heading and its pictures for each combination of the `further` keys."""
+    metric = METRICS[points.metric]
+    for _, rows in points.series(further)[:MAX_SLICES]:
         members = points.rows.iloc[rows].drop_duplicates(points.keys)  # grids may name a default, or omit it
         part: Any = points.table[points.table["point"].isin(members["point"])]
         if all(part["error"]):
@@ -109,64 +117,14 @@ def _slices(points: Points) -> Iterator[str]:
             figures.append(_figure(f"Mean {metric}", partial(heat_map, part, x, by[0])))
             yields = partial(heat_map, part, x, by[0], value="yield", threshold=points.threshold)
             figures.append(_figure("Yield, point by point", yields))
-        yield _section(f"With {_settings(members.iloc[0], further)}" if further else f"Against {x}", figures)
-    if len(slices) > MAX_SLICES:
-        rest = f"{MAX_SLICES} of the {len(slices)} combinations of {', '.join(further)}"
-        yield f"<p>These are {escape(rest)}. The Pareto fronts and the table hold them all.</p>"
+        yield f"With {_settings(members.iloc[0], further)}" if further else f"Against {x}", figures
 
 
-def _fronts(points: Points, min_yield: float) -> Iterator[str]:
-    if len(points.rows) > 1:
-        front = partial(pareto_front, points.table, min_yield=min_yield)
-        yield _section(
-            "Cost", (_figure(f"Against {o}", partial(front, objective=o)) for o in ("energy", "area"))
-        )
-
-
-def _section(heading: str, figures: Iterable[str]) -> str:
-    return f'<h2>{escape(heading)}</h2>\n<div class="figures">{"".join(figures)}</div>'
-
-
-def _figure(caption: str, draw: Callable[..., Any]) -> str:
+def _figure(caption: str, draw: Callable[..., Any]) -> Picture:
     figure, picture = Figure(figsize=(6.2, 3.6), layout="constrained"), BytesIO()
     ax = draw(ax=figure.add_subplot())
     figure.savefig(picture, format="png", dpi=150, metadata={"Software": None})
-    alt = escape(f"{ax.get_ylabel()} against {ax.get_xlabel()}")
-    image = f'<img alt="{alt}" src="data:image/png;base64,{b64encode(picture.getvalue()).decode()}">'
-    return f"<figure><figcaption>{escape(caption)}</figcaption>{image}</figure>"
-
-
-def _table(points: Points, front: np.ndarray) -> str:
-    costs = ("support_vectors", "energy_pj", "area_mm2", "latency_us")
-    scores = {"fixed_score": "exact integers", "mean": "mean", "worst": "worst die", "best": "best die"}
-    groups = {
-        "": 1 + len(points.keys),
-        metric_label(points.metric): len(scores),
-        points.yield_label: 2,
-        "cost": 4,
-    }
-    names = ["point", *points.keys, *scores.values(), "yield", "95% confidence", *map(column_label, costs)]
-    lines = [
-        "<thead><tr>" + "".join(f'<th colspan="{span}">{escape(name)}' for name, span in groups.items()),
-        "<tr>" + _cells("th", names) + "<tbody>",
-    ]
-    for number, row in enumerate(points.rows.to_dict("records")):
-        start = _cells("td", [str(row["point"]), *(value_text(row[key]) for key in points.keys)])
-        if row["error"]:
-            lines.append(f'<tr>{start}<td class="error" colspan="10">Failed: {escape(row["error"])}')
-            continue
-        texts = [formatted(row[score], points.metric).removesuffix("%") for score in scores]
-        texts += [
-            f"{100 * row['yield']:.0f}",
-            f"{100 * row['yield_low']:.0f} to {100 * row['yield_high']:.0f}",
-        ]
-        texts += [f"{row[costs[0]]:,.0f}", *(_amount(row[cost]) for cost in costs[1:])]
-        lines.append(('<tr class="front">' if number in front else "<tr>") + start + _cells("td", texts))
-    return "\n".join(lines)
-
-
-def _cells(tag: str, texts: Iterable[str]) -> str:
-    return "".join(f"<{tag}>{escape(text)}" for text in texts)
+    return caption, f"{ax.get_ylabel()} against {ax.get_xlabel()}", b64encode(picture.getvalue()).decode()
 
 
 def _settings(row: Any, keys: Iterable[str]) -> str:
