@@ -97,6 +97,6 @@ def narrowest(
     fixed = build(source, Z, **widths)
     warn_of_narrow_ranges(fixed, Z)
     if free and len(Z) < _FEW_ROWS:
-        message = f"widths that meet the goal on only {len(Z)} rows may miss it by far on others: give more"
-        warnings.warn(message, QuantizationWarning, 2)
+        message = f"widths that meet the goal on only {len(Z)} rows may miss it by far on others"
+        warnings.warn(f"{message}: give more rows", QuantizationWarning, 2)
     return replace(fixed, report=attempt(**widths))
