@@ -73,6 +73,14 @@ def test_kernels_on_one_reduction_share_one_table(digits):
     assert (len(fixed.reductions), len(fixed.stages)) == (1, 1)
 
 
+@pytest.mark.parametrize("end", [0, 1], ids=["low", "high"])
+def test_a_reduction_that_an_adc_pushes_beyond_its_span_saturates(end):
+    fixed = coarsely(*random_model("Linear"), 4)  # no table follows, which would saturate by itself
+    at_the_end = np.full((1, fixed.n_support), fixed.reductions[0].span[end])
+    beyond = at_the_end + (10**6 if end else -(10**6))
+    assert np.array_equal(fixed.values_of([beyond]), fixed.values_of([at_the_end]))
+
+
 def test_inputs_beyond_a_growing_table_are_reported():
     X = np.vstack([np.eye(40), np.zeros((40, 40))])
     model = svm.SVR(kernel="poly", gamma=1, coef0=1).fit(X + np.roll(X, 1, axis=1), np.arange(80) % 7)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from kernsil.silicon.fixed import compiled
+from kernsil.silicon.fixed.encoder import Encoder
 from kernsil.silicon.fixed.integers import Span, exact_matmul, round_half_up, round_shift
 from kernsil.silicon.fixed.tabulate import tabulate
 
@@ -42,6 +43,13 @@ def test_ties_round_up():
     assert round_half_up(np.array([-1.5, -0.5, 0.5, 1.5, 2.5])).tolist() == [-1, 0, 1, 2, 3]
     assert round_shift(np.array([-3, -1, 1, 3, 5]), 1).tolist() == [-1, 0, 1, 2, 3]
     assert round_shift(-3, 0) == -3
+
+
+def test_an_input_halfway_between_two_codes_takes_the_upper():
+    encoder = Encoder(zero=np.array([1.0]), step=np.array([2.0]), bits=2)
+    halfway = np.array([[0.0], [2.0], [4.0], [6.0], [8.0]])
+    assert encoder(halfway).ravel().tolist() == [0, 1, 2, 3, 3]
+    assert encoder.saturated(halfway).ravel().tolist() == [False] * 4 + [True]
 
 
 def test_span_widths():
