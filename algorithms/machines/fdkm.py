@@ -94,7 +94,7 @@ class FDKM(ProbabilityMachine):
             yield alpha
 
     def _readout(self) -> Logistic | Gini:
-        checks.one_of("machine", self.machine, "gini", "logistic", owner=self)
+        checks.one_of("each state's machine", self.machine, "gini", "logistic", owner=self)
         checks.number("depth", self.depth, above=0, owner=self)
         return Gini(float(self.depth)) if self.machine == "gini" else Logistic()
 

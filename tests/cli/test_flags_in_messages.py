@@ -56,6 +56,7 @@ def test_the_library_advises_no_flag():
         ("train train.csv -o m.npz -C 0", ": -C must be"),
         ("train train.csv -o m.npz --set tol=0", ": tol must be"),
         ("train train.csv -o m.npz --label 0 --ignore -1 --machine svr --kernel bayesian", "--machine svc"),
+        ("train train.csv -o m.npz --machine fdkm --set machine=svc", "each state's machine must be"),
         ("predict model.npz other.csv", "give --no-header and --skip-rows 1"),
         ("predict model.npz sparse.svm", "give --first-index"),
         ("sparsify model.npz train.csv -o s.npz --budget 2.5", "--budget must be"),
