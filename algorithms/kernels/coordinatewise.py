@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from . import checks
+from .. import checks
 from .exponential import decay_in_place
 from .form import Add, Form, Map, Op, Pair, Reduce
-from .normalization import SteadyPair
+from .normalization import ConstantDiagonalPair
 from .vector import VectorKernel
 
 _TINY = float(np.finfo(float).tiny)  # in a denominator, it makes 0/0 = 0 and changes nothing else
@@ -44,31 +44,33 @@ class ChiSquare(VectorKernel):
     non_negative = True
 
     def check(self) -> None:
-        checks.one_of(self, "conditional", False, True)
+        checks.one_of("conditional", self.conditional, False, True, owner=self)
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         sums = _chi_square_sums(X, Y, bool(self.conditional))
-        return checks.finite(self, 1 - 2 * sums if self.conditional else sums)
+        return checks.no_overflow(self, 1 - 2 * sums if self.conditional else sums)
 
     def diag(self, X: np.ndarray) -> np.ndarray:
         return np.ones(len(X)) if self.conditional else X.sum(axis=1)
 
     def form(self, columns: tuple[int, ...]) -> Form:
         if self.conditional:
-            return Add((Reduce(SteadyPair(_chi_square_distance, lowest=0.0), columns),), (-2.0,), 1.0)
+            return Add(
+                (Reduce(ConstantDiagonalPair(_chi_square_distance, lowest=0.0), columns),), (-2.0,), 1.0
+            )
         return Reduce(Pair(_harmonic_mean, lowest=0.0), columns)
 
 
 @dataclass
 class ANOVA(VectorKernel):
-    """Σ_d exp(−γ (x_d − s_d)²) ** degree."""
+    """Σ_d exp(−gamma (x_d − s_d)²) ** degree."""
 
     gamma: float = 1.0
     degree: int = 1
 
     def check(self) -> None:
-        checks.number(self, "gamma", above=0)
-        checks.whole(self, "degree")
+        checks.number("gamma", self.gamma, above=0, owner=self)
+        checks.whole_number("degree", self.degree, 1, owner=self)
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         return _bell_sums(X, Y, float(self.gamma * self.degree))
@@ -77,7 +79,7 @@ class ANOVA(VectorKernel):
         return np.full(len(X), float(X.shape[1]))
 
     def form(self, columns: tuple[int, ...]) -> Form:
-        return Reduce(SteadyPair(_Bell(self.gamma * self.degree)), columns)
+        return Reduce(ConstantDiagonalPair(_Bell(self.gamma * self.degree)), columns)
 
 
 @dataclass
@@ -90,7 +92,7 @@ class Spline(VectorKernel):
     non_negative = True
 
     def gram(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        return checks.finite(self, _spline_products(X, Y))
+        return checks.no_overflow(self, _spline_products(X, Y))
 
     def form(self, columns: tuple[int, ...]) -> Form:
         return Map(np.exp, Reduce(Pair(_log_spline, lowest=0.0), columns))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,13 @@ from ..batching import blocks
 from ..kernels import Kernel
 from ..readouts import Value
 from .base import KernelRegressor, targets
+from .named_kernels import Shorthands
 
 _TUNING_RANGE = np.log(1e5)  # either way from the starting value
 
 
-class GaussianProcess(MultiOutputMixin, KernelRegressor):
+@dataclass(eq=False, repr=False)
+class GaussianProcess(MultiOutputMixin, Shorthands, KernelRegressor):
     """y = f(x) + noise of variance `alpha`, where the prior on f has covariance `kernel`.
 
     `alpha` is one number, or one for each sample. With `normalize_y` both are in units of y's variance, about
@@ -26,24 +29,11 @@ class GaussianProcess(MultiOutputMixin, KernelRegressor):
     local maximum of the marginal likelihood; `kernel_` and `alpha_` then hold the result.
     """
 
-    def __init__(
-        self,
-        kernel: Kernel | str = "rbf",
-        *,
-        alpha: Any = 1e-10,
-        normalize_y: bool = False,
-        optimize: Sequence[str] = (),
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-    ) -> None:
-        self.kernel = kernel
-        self.alpha = alpha
-        self.normalize_y = normalize_y
-        self.optimize = optimize
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
+    kernel: Kernel | str = "rbf"
+    _: KW_ONLY
+    alpha: Any = 1e-10
+    normalize_y: bool = False
+    optimize: Sequence[str] = ()
 
     def fit(self, X: Any, y: Any) -> Self:
         """Condition the prior on samples X with targets y, of shape (n,) or (n, targets)."""
@@ -93,10 +83,10 @@ class GaussianProcess(MultiOutputMixin, KernelRegressor):
                 "a variance is negative: the kernel is not positive semi-definite, or alpha is too small"
             )
         if return_std:
-            return mean, np.multiply.outer(np.sqrt(np.maximum(variance, 0)), self._unit)
+            return mean, np.multiply.outer(np.sqrt(np.maximum(variance, 0)), self._y_std)
         whitened = self._whitened(samples)
         return mean, np.multiply.outer(
-            self.kernel_.gram(samples, samples) - whitened.T @ whitened, self._unit**2
+            self.kernel_.gram(samples, samples) - whitened.T @ whitened, self._y_std**2
         )
 
     def log_marginal_likelihood(self) -> float:
@@ -110,15 +100,15 @@ class GaussianProcess(MultiOutputMixin, KernelRegressor):
         return solve_triangular(self._factor, gram.T, lower=True, check_finite=False)
 
     def _condition(self, samples: np.ndarray, y: np.ndarray, factor: np.ndarray) -> None:
-        mean, unit = np.zeros(y.shape[1:]), np.ones(y.shape[1:])
+        mean, y_std = np.zeros(y.shape[1:]), np.ones(y.shape[1:])
         if self.normalize_y:
-            mean, unit = y.mean(axis=0), np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
-        Y = ((y - mean) / unit).reshape(len(y), -1)
+            mean, y_std = y.mean(axis=0), np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
+        Y = ((y - mean) / y_std).reshape(len(y), -1)
         coef = cho_solve((factor.T, False), Y, check_finite=False)
         volume = np.log(factor.diagonal()).sum() + len(y) / 2 * np.log(2 * np.pi)
         self.log_marginal_likelihood_value_ = float(-np.sum(Y * coef) / 2 - Y.shape[1] * volume)
-        self._y, self._unit, self._factor = y, unit, factor
-        self._keep(samples, coef * unit, mean, Value())
+        self._y, self._y_std, self._factor = y, y_std, factor
+        self._keep(samples, coef * y_std, mean, Value())
 
     def _tune(self, samples: np.ndarray, y: np.ndarray) -> None:
         names = [self.optimize] if isinstance(self.optimize, str) else list(self.optimize)

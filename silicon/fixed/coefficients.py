@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from ...algorithms.groups import Groups
 from ...algorithms.readouts import Argmax, Forward, Gini, Logistic, Readout
+from ...algorithms.wording import keyword, subject
 from .integers import Scale, Span, round_half_up
 from .probabilities import FixedForward, FixedGini, FixedLogistic, Probabilities, normalise
 from .tabulate import tabulate
@@ -17,7 +18,7 @@ _CONSTANT_BITS = 52
 _SIGMOID_REACH = 16.0
 
 
-class Weights(NamedTuple):
+class Coefficients(NamedTuple):
     """The fields of a FixedMachine that follow from its float coefficients."""
 
     coef: np.ndarray
@@ -26,7 +27,7 @@ class Weights(NamedTuple):
     probabilities: Probabilities | None
 
 
-def weigh(
+def round_coefficients(
     coef: np.ndarray,
     bias: np.ndarray,
     groups: Groups,
@@ -34,7 +35,7 @@ def weigh(
     kernel: Scale,
     means: np.ndarray,
     bits: int,
-) -> Weights:
+) -> Coefficients:
     """Round the coefficients to `bits` signed bits; the bias makes up for it at the kernel values' `means`.
 
     Each score has its own step, unless the read-out compares scores with each other.
@@ -63,15 +64,15 @@ def weigh(
 
     codes = round_half_up(coef * kernel.step / step[groups.targets])
     offsets = round_half_up(at_means / step - groups.combine(means[None], codes)[0])
-    return Weights(codes, offsets, step, probabilities)
+    return Coefficients(codes, offsets, step, probabilities)
 
 
 def _gini(depth_in_steps: float, coef_bits: int) -> FixedGini:
     depth_bits = min(int(np.floor(np.log2(depth_in_steps))), _CONSTANT_BITS)
     if depth_bits < 8:
         raise ValueError(
-            f"at coef_bits={coef_bits} the scores are too coarse for Gini probabilities: "
-            f"add {8 - depth_bits} to coef_bits or kernel_bits"
+            f"at {keyword('coef_bits', coef_bits)} the scores are too coarse for Gini probabilities: "
+            f"add {8 - depth_bits} to {subject('coef_bits')} or {subject('kernel_bits')}"
         )
     return FixedGini(depth_bits, min(depth_bits, PROBABILITY_BITS))
 

@@ -9,13 +9,14 @@ from ...algorithms.files import check_npz_size
 from ...algorithms.inputs import feature_matrix
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import check_size, unpacking
+from ...algorithms.wording import keyword
 from .dataset import Dataset, Wanted
+from .file_layout import FileLayout
 from .labels import labels_of
-from .layout import Layout
 from .numbers import TEXT, floats
 
 
-def read_arrays(path: Path, part: str | None, layout: Layout, wanted: Wanted) -> Dataset:
+def read_arrays(path: Path, part: str | None, layout: FileLayout, wanted: Wanted) -> Dataset:
     """X and y, or X_`part` and y_`part`. Images and other samples with several axes are laid flat."""
     layout.only("an .npz file", "label", "features")
     with path.open("rb") as file, unpacking("an .npz file"):
@@ -24,7 +25,7 @@ def read_arrays(path: Path, part: str | None, layout: Layout, wanted: Wanted) ->
             return _dataset(arrays, "" if part is None else f"_{part}", layout, wanted)
 
 
-def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: Layout, wanted: Wanted) -> Dataset:
+def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: FileLayout, wanted: Wanted) -> Dataset:
     def key(name: str, hint: str) -> str:
         if found := [known for known in arrays if known.lower() == name.lower()]:
             return name if name in found else found[0]
@@ -48,7 +49,10 @@ def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: Layout, want
     if not wanted.labels:
         return Dataset(X, None, names)
 
-    label = key(f"y{suffix}" if layout.label is None else str(layout.label), "name the labels with --label")
+    label = key(
+        f"y{suffix}" if layout.label is None else str(layout.label),
+        f"name the labels with {keyword('label')}",
+    )
     y = arrays[label]
     if y.shape not in ((len(X),), (len(X), 1)):
         raise ValueError(f"X has {len(X)} rows, and {label} has shape {y.shape}")

@@ -8,9 +8,10 @@ import numpy as np
 
 from ...algorithms.interchange.libsvm_rows import NUMBER, SparseRows, index_names, index_span
 from ...algorithms.interchange.text import read_lines
+from ...algorithms.wording import keyword
 from .dataset import Dataset, Wanted
+from .file_layout import FileLayout
 from .labels import labels_of
-from .layout import Layout
 from .numbers import TEXT, floats
 
 _START = re.compile(rf"\s*([^\s#]\S*\s+)?\d+:\s*{NUMBER}(\s|$)")
@@ -21,7 +22,7 @@ def is_sparse(path: Path) -> bool:
     return any(map(_START.match, islice(read_lines(path), 100)))
 
 
-def read_sparse(path: Path, layout: Layout, wanted: Wanted) -> Dataset:
+def read_sparse(path: Path, layout: FileLayout, wanted: Wanted) -> Dataset:
     layout.only("LIBSVM text", "first_index", "features", *["label"] * (layout.label == "none"))
     rows = SparseRows.parse(enumerate(read_lines(path), 1))
     span = _span(rows.span(), layout, wanted)
@@ -31,7 +32,7 @@ def read_sparse(path: Path, layout: Layout, wanted: Wanted) -> Dataset:
         if len(outside := indices[(indices < span.start) | (indices >= span.stop)]):
             raise ValueError(
                 f"line {line} has feature {outside[0]}, and the model takes {span[0]} to {span[-1]}; "
-                "--features makes room for more when a model is trained or quantised"
+                f"{keyword('features')} makes room for more when a model is trained or quantised"
             )
     X, names = rows.dense(span), index_names(span)
     if not wanted.labels:
@@ -41,7 +42,7 @@ def read_sparse(path: Path, layout: Layout, wanted: Wanted) -> Dataset:
     return Dataset(X, y, names, "the start of each line")
 
 
-def _span(used: range, layout: Layout, wanted: Wanted) -> range:
+def _span(used: range, layout: FileLayout, wanted: Wanted) -> range:
     """The index of each column. Zeros are left out, so a file need not show where its count starts."""
     first, count = layout.first_index, wanted.n_features
     if known := index_span(wanted.names):
@@ -49,7 +50,7 @@ def _span(used: range, layout: Layout, wanted: Wanted) -> range:
     if first is None and count is not None and used.start == 1 and used[-1] < count:
         raise ValueError(
             f"it uses neither index 0 nor index {count}, so the model's {count} features may count "
-            "from 0 or from 1: give --first-index"
+            f"from 0 or from 1: give {keyword('first_index')}"
         )
     first = used.start if first is None else first
     count = count or layout.features
