@@ -1,15 +1,18 @@
 """The list of commands, and how their failures become exit codes."""
 
 import os
+import runpy
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from . import chips, hardware, models, predict, studies, train
+from .options import option
 from .output import note
 
 app = typer.Typer(
@@ -61,6 +64,9 @@ for panel, commands in {
 def overview(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", metavar="", help="Print the version.")] = False,
+    parts: Annotated[
+        list[Path] | None, option("FILE.py", "Run this Python file first, for its effects and ADCs.")
+    ] = None,
 ) -> None:
     """Kernel machines in silicon: accuracy on a charge-mode array, and verified Verilog.
 
@@ -71,6 +77,8 @@ def overview(
 
         print(f"kernsil {version_of('kernsil')}")
         raise typer.Exit
+    for path in parts or ():
+        runpy.run_path(str(path), run_name="kernsil_parts")
     if context.invoked_subcommand is None:
         print(context.get_help(), end="")
 

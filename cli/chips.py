@@ -11,6 +11,7 @@ from .options import (
     Data,
     DataFlags,
     Dies,
+    Engine,
     Fixed,
     Json,
     Metric,
@@ -40,6 +41,7 @@ def simulate(
     ] = None,
     refit: Annotated[bool, option("", "Refit the coefficients on each die.", "--refit")] = False,
     errors: Annotated[bool, option("", "Split the score error by its sources.", "--error-budget")] = False,
+    engine: Engine = "cpu",
     as_json: Json = False,
     *,
     layout: DataFlags,
@@ -58,7 +60,7 @@ def simulate(
     projection = machine.classes is None and machine.n_scores > 1
     test = read_data(data, machine, labels=layout.get("label") != "none" and not projection, **layout)
     rows = None if calibrate is None else read_data(calibrate, machine, labels=False, **layout).X
-    lot = {"chip": design, "calibrate": rows, "seed": seed}
+    lot = {"chip": design, "calibrate": rows, "seed": seed, "engine": engine}
     result = simulate(
         machine, test.X, test.y, dies=dies, metric=metric, threshold=threshold, refit=refit, **lot
     )

@@ -11,6 +11,7 @@ from .options import (
     ChipName,
     DataFlags,
     Dies,
+    Engine,
     Jobs,
     Json,
     Metric,
@@ -43,6 +44,7 @@ def sweep(
     folder: Annotated[Path, writes("DIR", "The folder for the results; a stopped study resumes there.")],
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    engine: Engine = "cpu",
     as_json: Json = False,
 ) -> None:
     """Run a grid of designs over many dies, and write a table and a report.
@@ -52,7 +54,7 @@ def sweep(
     from ..sim.studies.study_file import run_study
     from ..sim.studies.tables import grid_keys, summarize
 
-    table = run_study(study, folder, jobs=jobs, scheduler=scheduler)
+    table = run_study(study, folder, jobs=jobs, scheduler=scheduler, engine=engine)
     points = summarize(table)
     if failed := [error for error in points["error"] if error]:
         problem = f"{len(failed)} of {len(points)} points failed, the first with: {failed[0]}"

@@ -5,27 +5,15 @@ import inspect
 import re
 
 import pytest
-from interface import members
-
-# Each package, and the modules whose part of its `__all__` is checked.
-PACKAGES = {
-    "algorithms": "algorithms",
-    "algorithms.kernels": "algorithms",
-    "algorithms.maps": "algorithms",
-    "silicon": "silicon.fixed",
-    "sim": "sim.data",
-    "sim.plots": tuple(
-        f"sim.plots.{name}" for name in ("dies", "heat", "models", "pareto", "report", "sweeps")
-    ),
-}
+from interface import PACKAGES, members
 
 
 def exported(is_wanted):
-    for package, homes in PACKAGES.items():
+    for package in PACKAGES:
         module = importlib.import_module(f"kernsil.{package}")
         for name in module.__all__:
             value = getattr(module, name)
-            if is_wanted(value) and value.__module__.removeprefix("kernsil.").startswith(homes):
+            if is_wanted(value):
                 yield pytest.param(value, id=f"{package}.{name}")
 
 

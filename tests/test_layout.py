@@ -1,6 +1,6 @@
-"""The tree keeps its shape: every package is installed, and imports only point down."""
+"""Every package is installed, and imports are relative. `lint-imports` holds the layers."""
 
-import ast
+import re
 import tomllib
 from pathlib import Path
 
@@ -14,20 +14,6 @@ def test_pyproject_lists_every_package():
     assert set(listed) == {".".join(["kernsil", *path.parent.parts]) for path in SOURCES}
 
 
-def imported_layers(path):
-    for node in ast.walk(ast.parse((ROOT / path).read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            assert not any(name.name.startswith("kernsil") for name in node.names), f"{path}: not relative"
-        elif isinstance(node, ast.ImportFrom):
-            module = node.module.split(".") if node.module else []
-            if node.level:
-                package = path.parts[: -node.level]
-                yield from ([*package, *module, name.name][0] for name in node.names)
-            else:
-                assert module[0] != "kernsil", f"{path}: not relative"
-
-
-def test_imports_only_point_down():
-    edges = {(path, layer) for path in SOURCES for layer in imported_layers(path)}
-    assert {(path.parts[0], layer) for path, layer in edges} >= {("silicon", "algorithms"), ("cli", "sim")}
-    assert not [(path, layer) for path, layer in edges if LAYERS.index(layer) > LAYERS.index(path.parts[0])]
+def test_imports_are_relative():
+    absolute = re.compile(r"^\s*(from|import) kernsil", re.MULTILINE)
+    assert not [path for path in SOURCES if absolute.search((ROOT / path).read_text(encoding="utf-8"))]

@@ -21,7 +21,7 @@ from .transfer import Transfer
 
 @dataclass(frozen=True)
 class Die:
-    """Die number `index` of lot `seed`. Its static errors follow from those, and from each cell's place."""
+    """Die `index` of lot `seed` of a `chip`. Its static errors follow from those, and each cell's place."""
 
     chip: Chip
     seed: int = 0

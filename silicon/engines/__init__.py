@@ -1,5 +1,6 @@
 """What runs a circuit. All engines give the same bits, and `reference` defines them."""
 
+from ...algorithms.checks import one_of
 from ..circuit import Circuit
 from ..mapping.recombination import Recombination
 from .cpu.engine import CpuEngine
@@ -11,8 +12,7 @@ ENGINES = {"cpu": CpuEngine, "cuda": CudaEngine, "reference": ReferenceEngine}
 
 
 def checked_engine(name: str) -> str:
-    if name not in ENGINES:
-        raise ValueError(f"engine= is one of {', '.join(ENGINES)}, not {name!r}")
+    one_of("engine", name, *ENGINES)
     if name == "cuda":
         cupy()
     return name

@@ -22,7 +22,11 @@ QUANTISATION, ADC_MISMATCH = "ADC quantisation", "ADC mismatch"
 
 
 class Chip(Sections):
-    """A design of the charge-mode array. `load` one, `replace` its keys, and `fabricate` dies of it."""
+    """A design of the charge-mode array. `load` one, `replace` its keys, and `fabricate` dies of it.
+
+    Its keys stand in the sections `about`, `array`, `input`, `mismatch`, `line`, `retention`, `noise`, `adc`,
+    `trim`, `measured` and `cost`.
+    """
 
     _own: OwnParts = OwnParts()
 

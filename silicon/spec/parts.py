@@ -22,7 +22,7 @@ class NotCovered(ValueError):
 
     @classmethod
     def of(cls, what: str) -> "NotCovered":
-        return cls(f"the analytic error model does not cover {what}: use simulate, or refit")
+        return cls(f"the analytic error model does not cover {what}: simulate the dies instead")
 
 
 class Key:
@@ -86,6 +86,7 @@ class Part:
 
     @classmethod
     def is_built_in(cls) -> bool:
+        """Whether it is one of kernsil's own."""
         return cls.__module__.startswith(f"{__name__.partition('.')[0]}.silicon.")
 
     def switches(self) -> dict[str, Any]:

@@ -23,9 +23,10 @@ def partial_sums(
     reduction: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """A histogram of the error-free charges that the ADCs convert, against their range.
+    """A histogram of the error-free charges that the ADCs convert, against their range, on `ax`.
 
-    X holds integer vectors for an Array, or raw inputs for a Deployment, whose array `reduction` picks.
+    `programmed` is an Array, for integer vectors X, or a Deployment, for raw inputs.
+    `reduction` picks one of a Deployment's arrays.
     `planes` keeps one weight plane and one conversion, each counted from the least significant.
     """
     array = _array(programmed, reduction)
@@ -71,7 +72,10 @@ def partial_sums(
 def adc_transfer(
     programmed: Programmed, *, lines: int = 3, reduction: int = 0, ax: Axes | None = None
 ) -> Axes:
-    """Code against input, for the ADCs of the first `lines` row lines, without noise."""
+    """Code against input, for the ADCs of the first `lines` row lines, without noise.
+
+    `programmed`, `reduction` and `ax` are as for `partial_sums`.
+    """
     levels = transition_levels(_array(programmed, reduction), lines)
     top = levels.shape[1]
     ends = min(levels.min(), 0) - 1, max(levels.max(), top) + 1
@@ -89,7 +93,10 @@ def adc_transfer(
 
 
 def adc_inl(programmed: Programmed, *, lines: int = 3, reduction: int = 0, ax: Axes | None = None) -> Axes:
-    """How far each code's transition lies above its ideal place. Gain and offset errors are left in."""
+    """How far each code's transition lies above its ideal place. Gain and offset errors are left in.
+
+    `programmed`, `lines`, `reduction` and `ax` are as for `adc_transfer`.
+    """
     levels = transition_levels(_array(programmed, reduction), lines)
     codes = np.arange(1, levels.shape[1] + 1)
     errors = levels - (codes - 0.5)

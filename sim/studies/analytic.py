@@ -72,7 +72,7 @@ def predict_accuracy(
     """
     lot, source = Lot.of(fixed, chip, calibrate), fixed.source
     if isinstance(fixed.readout, Forward):
-        raise NotCovered("the analytic error model does not cover forward decoding: use simulate")
+        raise NotCovered.of("forward decoding")
     X, metric = raw_features(source, X, "the test data"), checked_metric(source, None)
     count = whole_number("rows", rows, 1)
     codes = fixed.encode(X)

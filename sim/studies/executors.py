@@ -11,6 +11,9 @@ import joblib
 import numba
 from threadpoolctl import threadpool_limits
 
+from ...algorithms.checks import whole_number
+from ...algorithms.wording import keyword
+
 Calls = Mapping[int, tuple[Any, ...]]
 Outcomes = Generator[tuple[int, Any], None, None]
 
@@ -31,10 +34,11 @@ class Failure(str):
 
 
 def check_executor(jobs: int | None, scheduler: str | None) -> None:
-    if jobs is not None and jobs < 1:
-        raise ValueError(f"jobs must be at least 1, not {jobs}")
+    whole_number("jobs", 1 if jobs is None else jobs, 1)
     if scheduler is not None and jobs is not None:
-        raise ValueError("give jobs or a scheduler, not both: a cluster's workers set its parallelism")
+        raise ValueError(
+            f"give {keyword('jobs')} or {keyword('scheduler')}, not both: a cluster has its workers"
+        )
     if scheduler == "":
         raise ValueError("the scheduler's address is empty: give one such as tcp://127.0.0.1:8786")
 

@@ -12,7 +12,7 @@ from ...silicon.device.deployment import Deployment, Outcome
 from ...silicon.engines import checked_engine
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.spec.chip import Chip
-from .task import raw_features
+from .task import needs_training_rows, raw_features
 
 ChipLike = Chip | StrPath
 
@@ -42,9 +42,7 @@ class Lot:
         if calibrate is not None:
             calibrate = raw_features(fixed.source, calibrate, "the calibration data")
         elif chip.adc.range == "calibrated":
-            raise ValueError(
-                'adc.range = "calibrated" needs training rows in `calibrate`; test data is never used for it'
-            )
+            raise needs_training_rows('adc.range = "calibrated"')
         return cls(fixed, chip, calibrate, whole_number("seed", seed), checked_engine(engine))
 
     def deployments(self, dies: int) -> Iterator[Deployment]:

@@ -10,7 +10,7 @@ from ...silicon.fixed.machine import FixedMachine
 from .least_squares import fit_coefficients
 from .lots import ChipLike, Lot, over_a_period
 from .moments import KernelErrors
-from .task import raw_features
+from .task import needs_training_rows, raw_features
 
 REFIT_STREAM = 2
 
@@ -50,7 +50,7 @@ def noise_aware(fixed: FixedMachine, X: Any, *, chip: ChipLike) -> FixedMachine:
 
 def _training_rows(fixed: FixedMachine, X: Any) -> np.ndarray:
     if X is None:
-        raise ValueError("recovery needs training rows in `calibrate`; test data is never used for it")
+        raise needs_training_rows("recovery")
     return spaced(
         raw_features(fixed.source, X, "the training data"), max(2000, _MAX_VALUES // fixed.n_support)
     )

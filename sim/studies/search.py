@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...algorithms.checks import number, one_of
 from ...algorithms.files import StrPath
 from ...algorithms.readouts import Forward
+from ...algorithms.wording import keyword
 from ...silicon.costs import Cost, model_cost
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.spec.chip import Chip
@@ -128,12 +130,9 @@ def search(
     `objective` is "energy" or "area". `model`, `chip`, `dies`, `metric`, `lengths`, `out`, `jobs` and
     `scheduler` are as for `sweep`.
     """
-    if objective not in OBJECTIVES:
-        raise ValueError(f"the objective is {' or '.join(OBJECTIVES)}, not {objective!r}")
-    if not 0 <= max_loss < 1:
-        raise ValueError(f"max_loss is a share below 1, such as 0.01 for one point, not {max_loss}")
-    if not 0 < min_yield <= 1:
-        raise ValueError(f"min_yield is a share above 0 and up to 1, such as 0.9, not {min_yield}")
+    one_of("objective", objective, *OBJECTIVES)
+    number("max_loss", max_loss, least=0, below=1)
+    number("min_yield", min_yield, above=0, most=1)
     if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
         raise ValueError("test is (X, y), or (X, y, lengths) for forward decoding")
     check_executor(jobs, scheduler)
@@ -174,7 +173,9 @@ def search(
 def _split(study: Study) -> tuple[Study, Task]:
     task = study.task
     if isinstance(study.source.readout, Forward):
-        raise ValueError("frames cannot be kept back one by one: give test=(X, y, lengths)")
+        raise ValueError(
+            f"frames cannot be kept back one by one: give {keyword('test', python='test=(X, y, lengths)')}"
+        )
     if len(task.X) < 6:
         raise ValueError(f"{len(task.X)} rows are too few to choose on some and confirm on others")
     held = np.arange(len(task.X)) % 3 == 2

@@ -18,7 +18,7 @@ from ...silicon.spec.chip import Chip
 from .grids import Settings
 from .lots import ChipLike, checked_dies, chip_of
 from .provenance import digest, versions
-from .task import Task, raw_features
+from .task import Task, needs_training_rows, raw_features
 
 RECOVERIES = ("none", "refit", "noise_aware")
 MODEL_KEYS = (*WIDTHS, "n_support")
@@ -61,7 +61,7 @@ class Study:
         if calibrate is not None:
             calibrate = raw_features(source, calibrate, "the calibration data")
         elif model is source:
-            raise ValueError("quantising needs training rows in `calibrate`; test data is never used for it")
+            raise needs_training_rows("quantising")
         task = Task.of(source, X, y, metric, lengths)
         return cls(model, task, calibrate, chip_of(chip), chips or {}, dies, seed, checked_engine(engine))
 

@@ -40,9 +40,17 @@ class StudyFile(Section):
 
 
 def run_study(
-    path: StrPath, out: StrPath | None = None, *, jobs: int | None = None, scheduler: str | None = None
+    path: StrPath,
+    out: StrPath | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    engine: str = "cpu",
 ) -> pd.DataFrame:
-    """`sweep`, with its arguments from the study file at `path`. `out` also gets an HTML report."""
+    """`sweep`, with its arguments from the study file at `path`. `out` also gets an HTML report.
+
+    `jobs`, `scheduler` and `engine` are as there.
+    """
     folder = Path(path).parent
     try:
         study = _parsed(Path(path).read_text(encoding="utf-8-sig"))
@@ -76,6 +84,7 @@ def run_study(
             out=out,
             jobs=jobs,
             scheduler=scheduler,
+            engine=engine,
         )
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error

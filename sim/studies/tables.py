@@ -21,7 +21,7 @@ def grid_keys(table: pd.DataFrame) -> list[str]:
 
 
 def summarize(table: pd.DataFrame, threshold: float | None = None) -> pd.DataFrame:
-    """A row for each point: the spread over its dies, its yield at `threshold`, and its cost.
+    """A row for each point of a sweep's `table`: its dies' spread, its yield at `threshold`, its cost.
 
     Without a threshold, a die passes if it loses at most 0.01 against the float model.
     """

@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 from ...algorithms.expansion import Expansion
 from ...algorithms.inputs import feature_matrix
 from ...algorithms.readouts import Forward, Value, Vote, check_no_lengths, sequence_starts
+from ...algorithms.wording import keyword
 from ...silicon.fixed.machine import FixedMachine
 
 METRICS = ("accuracy", "auc", "r2")
@@ -45,6 +46,10 @@ class Task:
         answers = detection_scores(fixed.source, scores) if self.metric == "auc" else predictions
         agreement = np.nan if fixed.classes is None else np.mean(predictions == self.float_predictions)
         return judge(fixed.source, self.metric, self.y, answers), float(agreement)
+
+
+def needs_training_rows(what: str) -> ValueError:
+    return ValueError(f"{what} needs training rows in {keyword('calibrate')}; test data is never used for it")
 
 
 def raw_features(model: Expansion, X: Any, what: str) -> np.ndarray:

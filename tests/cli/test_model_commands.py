@@ -17,6 +17,7 @@ from kernsil.algorithms import Expansion
 from kernsil.algorithms.kernels import VectorKernel
 from kernsil.algorithms.machines.named_kernels import kernel_classes
 from kernsil.silicon import FixedMachine, quantize
+from kernsil.silicon.spec.parts import PARTS
 from kernsil.sim.training import MACHINES
 
 KERNELS = [name.replace("_", "-") for name, cls in kernel_classes().items() if issubclass(cls, VectorKernel)]
@@ -150,3 +151,17 @@ def test_other_peoples_libsvm_files(run, data_dir):
     )
     theirs = np.loadtxt(files / "ffsvm_nusvc_rbf_prob.predicted", skiprows=1)
     np.testing.assert_allclose(found["probabilities"], theirs[:, 1:], atol=1e-6)
+
+
+def test_a_users_effect_comes_from_a_file(run):
+    Path("mine.py").write_text(
+        "from kernsil.silicon import Effect, Key\n"
+        "class Shift(Effect, name='shift'):\n"
+        "    cells = Key('line.shift', 0.0)\n"
+        "    def on_lines(self, lines): lines.offset += self.cells\n"
+    )
+    line = "simulate fixed.npz test.csv --chip ideal --set line.shift=1 --dies 1 --engine reference"
+    assert "unknown chip key 'line.shift'" in run(line, 2)
+    assert "\n  shift " in run(f"--parts mine.py {line} --error-budget")
+    assert "absent.py" in run(f"--parts absent.py {line}", 2)
+    del PARTS["shift"]
