@@ -51,8 +51,8 @@ def sweep(
 
     Example: kernsil sweep study.toml -o results --jobs 4
     """
-    from ..sim.studies.study_file import run_study
     from ..sim.studies.tables import grid_keys, summarize
+    from ..sim.study_file import run_study
 
     table = run_study(study, folder, jobs=jobs, scheduler=scheduler, engine=engine)
     points = summarize(table)

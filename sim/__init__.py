@@ -10,9 +10,9 @@ from .studies.budget import error_budget
 from .studies.recovery import noise_aware, refit
 from .studies.search import search
 from .studies.simulation import simulate
-from .studies.study_file import run_study
 from .studies.sweep import sweep
 from .studies.tables import read_results, summarize
+from .study_file import run_study
 from .synthesis import estimate, synthesize
 from .verification import verify
 

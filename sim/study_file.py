@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ...algorithms.files import StrPath, too_new
-from ...silicon.spec.chip import Chip
-from ...silicon.spec.section import Section
-from ..data import FileLayout, read_data, read_model
-from .grids import dotted, points_of
-from .sweep import sweep
+from ..algorithms.files import StrPath, too_new
+from ..silicon.spec.chip import Chip
+from ..silicon.spec.section import Section
+from .data import FileLayout, read_data, read_model
+from .studies.grids import dotted, points_of
+from .studies.sweep import sweep
 
 VERSION = 1
 
@@ -89,7 +89,7 @@ def run_study(
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     if out is not None:
-        from ..plots import write_report  # matplotlib is slow to import
+        from .plots import write_report  # matplotlib is slow to import
 
         about = {"model": study.model, "data": study.data, "chip": ", ".join(chips), **settings}
         write_report(table, Path(out) / "report.html", title=Path(path).name, about=about)
