@@ -65,7 +65,7 @@ def verify(
 
     Example: kernsil verify core test.csv
     """
-    from ..rtl.manifest import read_design
+    from ..rtl.cores import read_design
     from ..sim import verify
     from ..sim.data import read_data
     from .inputs import fixed_model

@@ -1,7 +1,10 @@
-"""Verilog that equals a FixedMachine bit for bit."""
+"""Verilog that equals a FixedMachine bit for bit.
 
-from .array.export import generate_digital_side
-from .boards.host import Host
-from .export import describe, generate, reload_writes
+Imports point only down this list: `cores`, `architectures`, `export`, `shell` and `targets`, `blocks`.
+"""
+
+from .architectures.digital_side.export import generate_digital_side
+from .cores import describe, generate, reload_writes
+from .export.host import Host
 
 __all__ = ["Host", "describe", "generate", "generate_digital_side", "reload_writes"]

@@ -12,7 +12,8 @@ from sklearn.model_selection import train_test_split
 from ..algorithms.expansion import Expansion
 from ..algorithms.files import StrPath, atomic
 from ..algorithms.machines.svc import SVC
-from ..rtl.export import Generated, generate
+from ..rtl import generate
+from ..rtl.export.folder import Generated
 from ..silicon.fixed.quantize import quantize
 from ..silicon.spec.chip import Chip
 from .plots import accuracy_bands

@@ -1,1 +1,1 @@
-"""FPGAs, and what a core would take of each."""
+"""FPGAs and boards, and what a core would take of each."""

@@ -9,7 +9,16 @@ from .devices import TARGETS, Target
 
 @dataclass(frozen=True)
 class Estimate:
-    """The cycles are exact. `dsps` and `brams` predict how Yosys maps the multipliers and memories."""
+    """What a core would take of an FPGA.
+
+    Attributes:
+        target: The chip.
+        cycles_per_vector: Clock cycles from one vector to the next. This figure is exact.
+        multipliers: The products that are left to DSP blocks.
+        memory_bits: The size of all memories, in bits.
+        dsps: The DSP blocks that Yosys is predicted to use.
+        brams: The block RAMs, likewise; on Xilinx chips, halves of 18 kbit.
+    """
 
     target: str
     cycles_per_vector: int

@@ -8,12 +8,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ...algorithms.checks import whole_number
 from ...algorithms.files import StrPath
 from ...algorithms.progress import track
-from ...rtl.boards.pins import Board, find_board
-from ...rtl.boards.uart import board_files
-from ...rtl.export import describe
-from ...rtl.manifest import MANIFEST, MODEL, read_manifest
+from ...rtl.cores import describe
+from ...rtl.export.board import board_files
+from ...rtl.export.folder import copy_core, write_files
+from ...rtl.shell.manifest import MANIFEST, MODEL, read_manifest
+from ...rtl.targets.boards import Board, find_board
 from ...rtl.targets.devices import DEFAULT_TARGET, ECP5, ICE40, TARGETS, XILINX7, Target, find_target
 from ...rtl.targets.usage import Estimate
 from ...silicon.fixed.machine import FixedMachine
@@ -26,10 +28,18 @@ _ESTIMATE_MARGIN = 0.25
 
 @dataclass(frozen=True)
 class Synthesis:
-    """What a core takes of `target`. Xilinx chips are only counted, so they have no `fmax_mhz`.
+    """What a core takes of an FPGA.
 
-    `luts` includes those used as carry chains and memory, and on iCE40 it counts logic cells. `folder` holds
-    the tools' logs and netlists.
+    Attributes:
+        target: The chip.
+        fmax_mhz: The highest clock after routing. None on Xilinx chips, which are only counted.
+        luts: Look-up tables, with those used as carry chains and memory. On iCE40, logic cells.
+        ffs: Flip-flops.
+        dsps: DSP blocks.
+        brams: Block RAMs; on Xilinx chips, halves of 18 kbit.
+        critical_path: The slowest path's logic and wire in ns, and its source, in words.
+        folder: Where the tools' logs and netlists are.
+        bitstream: The file for the board, if one was named.
     """
 
     target: str
@@ -45,11 +55,12 @@ class Synthesis:
     def __str__(self) -> str:
         target = TARGETS[self.target]
         untimed = ", not counting the paths through DSP blocks" * (target.family is ICE40 and self.dsps > 0)
+        clock = (
+            f"{self.fmax_mhz:.1f} MHz at most{untimed}" if self.fmax_mhz else "unknown: not placed or routed"
+        )
         rows = {
             "target": self.target,
-            "clock": f"{self.fmax_mhz:.1f} MHz at most{untimed}"
-            if self.fmax_mhz
-            else "unknown: not placed or routed",
+            "clock": clock,
             "critical path": self.critical_path,
             "LUTs": f"{self.luts:,} of {target.luts:,}",
             "flip-flops": f"{self.ffs:,}",
@@ -62,12 +73,18 @@ class Synthesis:
 
 
 def estimate(core: FixedMachine | StrPath, target: str | None = None, **options: Any) -> Estimate:
-    """Cycles, multipliers and memory, at once: of a folder, or of a model with `generate`'s `options`."""
+    """A core's cycles, multipliers and memory, at once and without any tool.
+
+    Args:
+        core: A core's folder, or a FixedMachine.
+        target: The chip; by default "ecp5-85k".
+        **options: With a FixedMachine, the options of `generate`.
+    """
     chip = _chip(target, None)
     if not isinstance(core, str | PathLike):
         return Estimate.of(describe(core, **options), chip)
     if options:
-        raise ValueError(f"{', '.join(options)} applies to a model only: this folder's core is already made")
+        raise ValueError(f"{min(options)}= applies to a model only: this folder's core is already made")
     return Estimate.of(read_manifest(core), chip)
 
 
@@ -79,22 +96,25 @@ def synthesize(
     clock_mhz: float | None = None,
     seed: int = 1,
 ) -> Synthesis:
-    """Synthesise the core in `folder` for `target`, and on Lattice chips place and route it.
+    """Synthesise a core with Yosys, and on Lattice chips place and route it with nextpnr.
 
-    With a `board`, the core is put behind that board's serial line, and a bitstream is made. `clock_mhz` is
-    the router's aim, and `seed` its random start. The work replaces `folder`/<core>_synth/<board or target>.
+    Args:
+        folder: The core's folder. The work replaces NAME_synth/BOARD or NAME_synth/TARGET in it.
+        target: The chip; by default the board's, or "ecp5-85k".
+        board: "icebreaker" or "ulx3s", to put the core behind its serial line and make a bitstream.
+        clock_mhz: The router's aim; by default 150 on ECP5 and 50 on iCE40.
+        seed: The placer's random start.
     """
     manifest = read_manifest(folder)
     carrier = None if board is None else find_board(board)
     chip = _chip(target, carrier)
     clock_mhz = _clock(chip, carrier, clock_mhz)
-    if not 0 <= seed < 2**31:
-        raise ValueError(f"seed must be from 0 to 2^31 - 1, not {seed}")
+    seed = whole_number("seed", seed, 0, 2**31 - 1)
     if obstacle := Estimate.of(manifest, chip).obstacle(_ESTIMATE_MARGIN):
         raise ValueError(obstacle)
     tools.require("yosys", *[f"nextpnr-{chip.family.name}"] * (chip.family is not XILINX7))
 
-    work = _workplace(Path(folder), manifest, board or chip.name)
+    work = _work_folder(Path(folder), manifest, board or chip.name)
     with _stage("Synthesis (on first use, Yosys takes a minute or two to compile itself)"):
         top, sources, pins = _wrap(work, manifest, chip, carrier)
         cells = steps.map_to_cells(work, sources, top, chip)
@@ -124,20 +144,19 @@ def _clock(chip: Target, board: Board | None, clock_mhz: float | None) -> float:
         return board.clock_mhz if board else 150 if chip.family is ECP5 else 50
     if board or chip.family is XILINX7:
         reason = f"{board.name} has its own clock" if board else f"{chip.name} is not placed or routed"
-        raise ValueError(f"clock_mhz does not apply: {reason}")
+        raise ValueError(f"clock_mhz= does not apply: {reason}")
     if not 1 <= clock_mhz <= 1000:
         raise ValueError(f"clock_mhz must be from 1 to 1000, not {clock_mhz}")
     return clock_mhz
 
 
-def _workplace(folder: Path, manifest: Mapping[str, Any], name: str) -> Path:
+def _work_folder(folder: Path, manifest: Mapping[str, Any], name: str) -> Path:
     """A fresh copy of the core, so that a bitstream always lies beside the model that it holds."""
     work = folder / f"{manifest['options']['name']}_synth" / name
     if work.exists():
         shutil.rmtree(work)
     work.mkdir(parents=True)
-    for file in [MANIFEST, MODEL, manifest["top"], *manifest["files"]["memories"]]:
-        shutil.copyfile(folder / file, work / Path(file).name)
+    copy_core(folder, work, MANIFEST, MODEL)
     return work
 
 
@@ -153,8 +172,7 @@ def _wrap(
         (work / "harness.il").write_text(harness(name, f"{name}_harness", *ports))
         return f"{name}_harness", [core, "harness.il"], None
     files = board_files(manifest, ports, board)
-    for file, text in files.items():
-        (work / file).write_text(text)
+    write_files(work, files)
     wrapper, pins, _ = files
     return Path(wrapper).stem, [core, wrapper], pins
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...rtl.boards.uart import Ports
+from ...rtl.shell.uart import PortWidths
 from ...rtl.targets.devices import ECP5, ICE40, XILINX7, Target
 from .tools import ToolError, run
 
@@ -44,7 +44,7 @@ class Timing(NamedTuple):
     critical_path: str
 
 
-def read_ports(folder: Path, source: str, module: str) -> Ports:
+def read_ports(folder: Path, source: str, module: str) -> PortWidths:
     run("yosys", folder, "-q", "-p", f"read_verilog -lib {source}; write_json ports.json")
     ports = json.loads((folder / "ports.json").read_text())["modules"][module]["ports"]
     inputs, outputs = (
@@ -55,7 +55,7 @@ def read_ports(folder: Path, source: str, module: str) -> Ports:
         }
         for way in ("input", "output")
     )
-    return Ports(inputs, outputs)
+    return PortWidths(inputs, outputs)
 
 
 def map_to_cells(folder: Path, sources: Sequence[str], top: str, target: Target) -> dict[str, int]:

@@ -30,24 +30,14 @@ def compile_testbench(
     For Verilator, `top` must take its clock as the input `clk` when KERNSIL_EXTERNAL_CLOCK is defined.
     """
     if simulator == "icarus":
-        build, run = (
-            ["iverilog", "-g2005", *flags, "-s", top, "-o", "bench", *sources],
-            ["vvp", "-n", "bench"],
-        )
+        build = ["iverilog", "-g2005", *flags, "-s", top, "-o", "bench", *sources]
+        run = ["vvp", "-n", "bench"]
     else:
         shutil.copy(Path(__file__).with_name("clock.cpp"), folder)
-        build = [
-            "verilator",
-            "--cc",
-            "--exe",
-            "--build",
-            "-j",
-            str(os.cpu_count() or 1),
-            "--prefix",
-            "Vbench",
-        ]
+        build = ["verilator", "--cc", "--exe", "--build", "--prefix", "Vbench"]
         build += ["-O3", "-Wno-fatal", "-Wno-lint", "-DKERNSIL_EXTERNAL_CLOCK", "--top-module", top]
-        build += ["-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0", *flags, *sources, "clock.cpp"]
+        build += ["-j", str(os.cpu_count() or 1), "-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0"]
+        build += [*flags, *sources, "clock.cpp"]
         run = [str(folder.resolve() / "obj_dir" / "Vbench")]
     for command in track([build], f"Compiling with {simulator}"):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
@@ -69,17 +59,3 @@ def output_lines(folder: Path, command: Sequence[str]) -> Iterator[str]:
         except BaseException:
             run.kill()
             raise
-
-
-def run_testbench(
-    folder: Path,
-    sources: Sequence[str],
-    top: str,
-    simulator: str,
-    plusargs: Sequence[str] = (),
-    flags: Sequence[str] = (),
-) -> str:
-    """Compile and run in the scratch `folder`, and give all that was printed."""
-    return "".join(
-        output_lines(folder, [*compile_testbench(folder, sources, top, simulator, flags), *plusargs])
-    )

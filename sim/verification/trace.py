@@ -1,9 +1,9 @@
-"""What a simulated core did, from its Verilog text or from the Amaranth design."""
+"""What a simulated design did, from its Verilog text or in Amaranth's simulator."""
 
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +12,13 @@ from amaranth.lib.memory import Memory
 from amaranth.sim import Simulator
 
 from ...algorithms.progress import track
-from ...rtl.core import Core
-from ...rtl.design import Design
-from ...rtl.testbench import patience, testbench
-from ...rtl.verilog import MemoryFiles, hex_lines
+from ...rtl.export.folder import copy_core, write_files
+from ...rtl.export.testbench import Stimulus, testbench_files
+from ...rtl.export.verilog import MemoryFiles
+from ...rtl.shell.design import Design, Top
 from .simulators import compile_testbench, output_lines
 
-
-@dataclass(frozen=True)
-class Stimulus:
-    """Input beats and expected beats as {tuser, tlast, tdata}, and the AXI4-Lite writes that come first."""
-
-    vectors: int
-    inputs: list[int]
-    expected: list[int]
-    writes: list[tuple[int, int]]
+Writes = list[tuple[int, int]]
 
 
 @dataclass
@@ -38,26 +30,32 @@ class Trace:
     beats: list[int | None] = field(default_factory=list)
     refused_writes: int = 0
 
+    def wrong_beats(self, expected: list[int]) -> list[int]:
+        """The place of each beat that differs, is missing or is one too many."""
+        return [i for i, (a, b) in enumerate(zip_longest(self.beats, expected, fillvalue=-1)) if a != b]
 
-def run_verilog(
-    directory: Path, manifest: dict[str, Any], design: Design, stimulus: Stimulus, simulator: str
-) -> Trace:
-    """Run the folder's Verilog and memory files in a scratch copy."""
-    name, trace = design.options.name, Trace()
+    def wrong_vectors(self, expected: list[int], packet_beats: int, vectors: int) -> int:
+        """How many of the first `vectors` have a wrong beat. Later beats count against the last."""
+        return len({min(beat // packet_beats, vectors - 1) for beat in self.wrong_beats(expected)})
+
+
+def run_verilog(directory: Path, design: Design, stimulus: Stimulus, writes: Writes, simulator: str) -> Trace:
+    """Run the folder's Verilog and memory files in a scratch copy, after the AXI4-Lite `writes`."""
     with tempfile.TemporaryDirectory(prefix="kernsil-") as scratch:
-        folder = Path(scratch)
-        for file in (f"{name}.v", *manifest["files"]["memories"]):
-            shutil.copyfile(directory / file, folder / Path(file).name)
-        (folder / "bench.v").write_text(testbench(design))
-        out_bits = design.field_bits * design.values_per_beat
-        (folder / f"{name}_input.hex").write_text(hex_lines(stimulus.inputs, design.input_bits + 2))
-        (folder / f"{name}_expected.hex").write_text(hex_lines(stimulus.expected, out_bits + 2))
-        (folder / "writes.hex").write_text("".join(f"{a:x} {value:x}\n" for a, value in stimulus.writes))
-        command = compile_testbench(folder, ["bench.v", f"./{name}.v"], f"{name}_tb", simulator)
-        lines = output_lines(folder, [*command, "+trace", *["+writes=writes.hex"] * bool(stimulus.writes)])
-        packets = _parse(lines, trace, len(stimulus.expected) // stimulus.vectors)
-        for _ in track(packets, f"Simulating with {simulator}", stimulus.vectors):
-            pass
+        folder, name = Path(scratch), design.name
+        copy_core(directory, folder)
+        write_files(folder, testbench_files(design, stimulus))
+        (folder / "writes.hex").write_text("".join(f"{at:x} {value:x}\n" for at, value in writes))
+        command = compile_testbench(folder, [f"{name}_tb.v", f"./{name}.v"], f"{name}_tb", simulator)
+        command += ["+writes=writes.hex"] * bool(writes)
+        return traced(folder, command, simulator, stimulus.vectors, design.streams.packet_beats)
+
+
+def traced(folder: Path, command: list[str], simulator: str, vectors: int, packet_beats: int) -> Trace:
+    """Run a compiled testbench, and show its progress through the vectors."""
+    trace, lines = Trace(), output_lines(folder, [*command, "+trace"])
+    for _ in track(_parse(lines, trace, packet_beats), f"Simulating with {simulator}", vectors):
+        pass
     return trace
 
 
@@ -88,10 +86,10 @@ class _Simulated(MemoryFiles):
         return memory.elaborate(None)
 
 
-def run_amaranth(directory: Path, design: Design, stimulus: Stimulus) -> Trace:
+def run_amaranth(directory: Path, design: Design, stimulus: Stimulus, writes: Writes) -> Trace:
     """Run the design that the Verilog was written from, on the contents of the folder's memory files."""
-    core, platform, trace = Core(design), _Simulated(design.options.name), Trace()
-    top = Fragment.get(core, platform)
+    core, platform, trace = Top(design), _Simulated(design.name), Trace()
+    top, timeout = Fragment.get(core, platform), design.timeout_cycles()
     changes = [
         (platform.memories[fragment].data[address], word)
         for fragment, info, words in platform.listed(top)
@@ -103,20 +101,18 @@ def run_amaranth(directory: Path, design: Design, stimulus: Stimulus) -> Trace:
     async def drive(ctx: Any) -> None:
         for row, word in changes:
             ctx.set(row, word)
-        await _write(ctx, core, stimulus.writes, trace)
-        into, out, bits = core.s_axis, core.m_axis, design.input_bits
+        await _write(ctx, core, writes, trace)
+        into, out, bits = core.s_axis, core.m_axis, design.streams.input_bits
         ctx.set(out.tready, 1)
         sent = cycle = silent = 0
         for packet in track(range(1, stimulus.vectors + 1), "Simulating with amaranth"):
-            while len(trace.beats) * stimulus.vectors < packet * len(stimulus.expected) and silent < patience(
-                design
-            ):
+            while len(trace.beats) < packet * design.streams.packet_beats and silent < timeout:
                 ctx.set(into.tvalid, offered := sent < len(stimulus.inputs))
                 if offered:
                     beat = stimulus.inputs[sent]
                     ctx.set(into.tdata, beat)
                     ctx.set(into.tlast, beat >> bits & 1)
-                    if design.sequences:
+                    if design.streams.sequences:
                         ctx.set(into.tuser, beat >> bits + 1)
                 sampled = ctx.tick().sample(into.tready, out.tvalid, out.tdata, out.tlast, out.tuser)
                 _, _, ready, valid, data, last, user = await sampled
@@ -134,7 +130,7 @@ def run_amaranth(directory: Path, design: Design, stimulus: Stimulus) -> Trace:
     return trace
 
 
-async def _write(ctx: Any, core: Core, writes: list[tuple[int, int]], trace: Trace) -> None:
+async def _write(ctx: Any, core: Top, writes: Writes, trace: Trace) -> None:
     for address, value in writes:
         bus = core.s_axil
         for port, level in ((bus.awaddr, address), (bus.wdata, value), (bus.wstrb, 15), (bus.bready, 1)):

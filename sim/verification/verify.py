@@ -2,30 +2,33 @@
 
 import warnings
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...algorithms.files import StrPath
-from ...rtl.design import Design
-from ...rtl.export import reload_writes
-from ...rtl.manifest import read_design, read_manifest
-from ...rtl.packets import fields, golden, input_beats, output_beats
-from ...rtl.testbench import codes_to_test
+from ...rtl.cores import read_design, reload_writes
+from ...rtl.export.testbench import Stimulus
+from ...rtl.shell.packets import Streams
 from ...silicon.fixed.machine import FixedMachine
 from .simulators import find_simulator
-from .trace import Stimulus, Trace, run_amaranth, run_verilog
+from .trace import Trace, run_amaranth, run_verilog
 
 NOT_RUN = "the Verilog text itself was not run, only the Amaranth design that it was written from"
 
 
 @dataclass(frozen=True)
 class Verification:
-    """True unless there are `mismatches`: vectors whose packet was missing or differed in any bit.
+    """What `verify` found. It is true if it `passed`.
 
-    The cycles are measured with streams that never stall, and are None if the core did not answer.
+    Attributes:
+        simulator: "verilator", "icarus" or "amaranth".
+        vectors: How many vectors were run.
+        mismatches: The vectors whose packet was missing or differed in any bit.
+        cycles_per_vector: Clock cycles between packets, without stalls. None if the core did not answer.
+        latency_cycles: Clock cycles from the first beat in to the first packet's last beat, or None.
+        first_mismatch: The first wrong beat, in words.
     """
 
     simulator: str
@@ -37,10 +40,12 @@ class Verification:
 
     @property
     def passed(self) -> bool:
+        """Whether every vector equalled the FixedMachine."""
         return self.mismatches == 0
 
     @property
     def ran_verilog(self) -> bool:
+        """Whether the Verilog text was run, and not only the design that it was written from."""
         return self.simulator != "amaranth"
 
     def __bool__(self) -> bool:
@@ -65,34 +70,30 @@ def verify(
     *,
     reload: FixedMachine | None = None,
 ) -> Verification:
-    """Run the core in `directory` on the raw rows X, and compare every output bit with its FixedMachine.
+    """Simulate a generated core, and compare every output bit with its FixedMachine.
 
-    `simulator` is "verilator", "icarus" or "amaranth"; by default, the first that is installed. Without X,
-    the testbench's default vectors are used. `lengths` splits X into sequences for forward decoding. With
-    `reload`, that model is first written to the core over AXI4-Lite, and is then the golden answer.
+    Args:
+        directory: The core's folder.
+        X: Raw rows, shape (n, features); by default some support vectors and the extreme codes.
+        simulator: "verilator", "icarus" or "amaranth"; by default, the first that is installed.
+        lengths: For forward decoding, the rows of each sequence in `X`.
+        reload: A model that is first written to the core over AXI4-Lite, and is then the golden answer.
     """
-    directory, chosen = Path(directory), find_simulator(simulator)
-    manifest, design = read_manifest(directory), read_design(directory)
+    directory, chosen, design = Path(directory), find_simulator(simulator), read_design(directory)
     fixed, writes = (design.fixed, []) if reload is None else (reload, reload_writes(directory, reload))
-    codes = codes_to_test(fixed, X)
-    n_vectors = len(codes)
-    inputs, values = input_beats(design, codes, lengths), golden(design, fixed, codes, lengths)
+    stimulus = Stimulus.of(design.streams, fixed, X, lengths)
+    n_vectors, per_packet = stimulus.vectors, design.streams.packet_beats
     if n_vectors == 1:  # a rate is measured between two vectors
-        inputs, values = inputs.repeat(2, axis=0), values.repeat(2, axis=0)
-    stimulus = Stimulus(len(inputs), inputs.ravel().tolist(), output_beats(design, values), writes)
+        stimulus = Stimulus(2, stimulus.inputs * 2, stimulus.expected * 2)
     if chosen != "amaranth":
-        trace = run_verilog(directory, manifest, design, stimulus, chosen)
+        trace = run_verilog(directory, design, stimulus, writes, chosen)
     else:
         if simulator is None:
             warnings.warn(f"neither Verilator nor Icarus is installed: {NOT_RUN}", stacklevel=2)
-        trace = run_amaranth(directory, design, stimulus)
+        trace = run_amaranth(directory, design, stimulus, writes)
 
-    per_packet = len(stimulus.expected) // stimulus.vectors
-    wrong = [
-        i for i, (a, b) in enumerate(zip_longest(trace.beats, stimulus.expected, fillvalue=-1)) if a != b
-    ]
-    mismatches = len({min(beat // per_packet, n_vectors - 1) for beat in wrong})
-    first = _described(design, trace, stimulus, wrong[0]) if wrong else None
+    mismatches = trace.wrong_vectors(stimulus.expected, per_packet, n_vectors)
+    first = _first_mismatch(design.streams, trace, stimulus.expected) if mismatches else None
     if trace.refused_writes:
         mismatches, first = n_vectors, f"the core refused {trace.refused_writes} writes of the reload"
     ends = trace.cycles[per_packet - 1 :: per_packet]
@@ -100,21 +101,21 @@ def verify(
     return Verification(chosen, n_vectors, mismatches, cycles, ends[0] - trace.start if ends else None, first)
 
 
-def _described(design: Design, trace: Trace, stimulus: Stimulus, index: int) -> str:
-    """One wrong beat, in the terms of the packet's fields."""
-    if index >= len(stimulus.expected):
+def _first_mismatch(streams: Streams, trace: Trace, expected: list[int]) -> str:
+    """The first wrong beat, in the terms of the packet's fields."""
+    if (index := trace.wrong_beats(expected)[0]) >= len(expected):
         return "the core sent more beats than were due"
-    vector, beat = divmod(index, len(stimulus.expected) // stimulus.vectors)
+    vector, beat = divmod(index, streams.packet_beats)
     if index >= len(trace.beats):
         return f"the core stopped at vector {vector}, beat {beat}"
-    field = [field for field in fields(design) if field.first_beat <= beat][-1]
-    got, expected, bits = trace.beats[index], stimulus.expected[index], design.field_bits
+    field = [field for field in streams.fields if field.first_beat <= beat][-1]
+    got, due, bits = trace.beats[index], expected[index], streams.field_bits
     if got is None:
         return f"vector {vector}, beat {beat} is undefined (X)"
-    for place in range(design.values_per_beat):
-        a, b = ((word >> place * bits) % (1 << bits) for word in (got, expected))
+    for place in range(streams.values_per_beat):
+        a, b = ((word >> place * bits) % (1 << bits) for word in (got, due))
         if a != b:
             a, b = (value - (field.signed * value >> bits - 1 << bits) for value in (a, b))
-            number = (beat - field.first_beat) * design.values_per_beat + place
+            number = (beat - field.first_beat) * streams.values_per_beat + place
             return f"vector {vector}, {field.name}[{number}] is {a}, and should be {b}"
     return f"vector {vector}, beat {beat} has the wrong tlast or tuser"

@@ -1,1 +1,0 @@
-"""A core on a development board, behind a serial line."""

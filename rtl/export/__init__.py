@@ -1,0 +1,1 @@
+"""From a `Design` of any architecture to files: Verilog, testbench, C header, data sheet, board wrapper."""

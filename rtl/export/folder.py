@@ -1,0 +1,97 @@
+"""The folder that drops into an FPGA project."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...algorithms.files import StrPath, atomic
+from ..shell.design import CoreDesign, Top
+from ..shell.manifest import MANIFEST, MODEL, manifest_of, read_manifest
+from .header import c_header
+from .sheet import data_sheet
+from .testbench import Stimulus, testbench_files
+from .verilog import emit
+
+
+@dataclass(frozen=True)
+class Generated:
+    """A core's `directory`, and the contents of its `manifest`. It serves wherever a path does."""
+
+    directory: Path
+    manifest: dict[str, Any]
+
+    @property
+    def top(self) -> Path:
+        """The Verilog file."""
+        return self.directory / self.manifest["top"]
+
+    @property
+    def lanes(self) -> int:
+        """The terms g(x, s) that the core computes in a clock cycle."""
+        return self.manifest["plan"]["lanes"]
+
+    @property
+    def cycles_per_vector(self) -> int:
+        """Clock cycles from one vector to the next, while the streams never stall."""
+        return self.manifest["cycles_per_vector"]
+
+    @property
+    def latency_cycles(self) -> int:
+        """Clock cycles from a vector's first beat to its packet's last, in an idle core."""
+        return self.manifest["latency_cycles"]
+
+    def __fspath__(self) -> str:
+        return str(self.directory)
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.top}: {self.lanes} lane{'s' * (self.lanes > 1)}, "
+            f"{self.cycles_per_vector:,} cycles a vector, latency {self.latency_cycles:,} cycles"
+        )
+
+
+def write_core(design: CoreDesign, directory: Path, X: Any, lengths: Any) -> Generated:
+    """Nothing is written until every text is made, so a refusal leaves the folder as it was."""
+    fixed, earlier = design.fixed, _earlier_files(directory)
+    texts = testbench_files(design, Stimulus.of(design.streams, fixed, X, lengths))
+    emitted = emit(Top(design), design.name)
+    manifest = manifest_of(design, emitted.memories)
+    texts |= emitted.files
+    texts[manifest["files"]["header"]] = c_header(manifest, fixed)
+    texts[manifest["files"]["data_sheet"]] = data_sheet(manifest, fixed)
+    texts[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
+    fixed.save(directory / MODEL)
+    write_files(directory, texts)
+    for path in earlier:
+        if path.name not in texts and path.name != MODEL:
+            path.unlink()
+    return Generated(directory, manifest)
+
+
+def write_files(directory: Path, texts: Mapping[str, str]) -> None:
+    for file, text in texts.items():
+        with atomic(directory / file) as scratch:
+            scratch.write_bytes(text.encode())
+
+
+def copy_core(directory: StrPath, destination: Path, *others: str) -> None:
+    """Copy a core's Verilog and memories, and these `others` of its files, to where a tool can work."""
+    manifest = read_manifest(directory)
+    for file in (f"{manifest['options']['name']}.v", *manifest["files"]["memories"], *others):
+        shutil.copyfile(Path(directory) / file, destination / Path(file).name)
+
+
+def _earlier_files(directory: Path) -> list[Path]:
+    """The files of the core that this one replaces. A manifest or model that is no core's is refused."""
+    if not (directory / MANIFEST).exists():
+        if (directory / MODEL).exists():
+            raise ValueError(
+                f"{directory / MODEL} would be overwritten, and is no core's: choose another folder"
+            )
+        return []
+    listed = read_manifest(directory)["files"].values()
+    names = {name for entry in listed for name in ([entry] if isinstance(entry, str) else entry)}
+    return [path for path in directory.iterdir() if path.name in names]

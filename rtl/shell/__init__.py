@@ -1,0 +1,1 @@
+"""What all architectures show to the outside: ports, packets, registers and the manifest."""

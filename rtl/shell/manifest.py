@@ -1,0 +1,117 @@
+"""`manifest.json`: all that a program needs to know about a generated core."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ...algorithms.files import StrPath, too_new
+from .design import CoreDesign
+from .options import Options
+from .registers import CONTROL, ID, STATUS
+
+FORMAT, VERSION = "kernsil core", 1
+MANIFEST, MODEL = "manifest.json", "model.npz"
+
+
+@dataclass(frozen=True)
+class MemoryInfo:
+    """A memory of the design. One without a `file` starts as zeros.
+
+    `varying_bits` leaves out the bits that are the same in every word of a ROM, as synthesis does.
+    """
+
+    name: str
+    width: int
+    depth: int
+    writable: bool
+    file: str | None
+    varying_bits: int
+
+
+def manifest_of(design: CoreDesign, memories: list[MemoryInfo]) -> dict[str, Any]:
+    fixed, name, streams, figures = design.fixed, design.name, design.streams, design.figures()
+    options, control = asdict(design.options), {"ID": ID, "CONTROL": CONTROL, "STATUS": STATUS}
+    if options["architecture"] == Options.architecture:  # earlier releases refuse an option that they lack
+        del options["architecture"]
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": name,
+        "top": f"{name}.v",
+        "files": {
+            "verilog": [f"{name}.v"],
+            "memories": list(dict.fromkeys(memory.file for memory in memories if memory.file)),
+            "testbench": f"{name}_tb.v",
+            "header": f"{name}.h",
+            "data_sheet": f"{name}.html",
+            "vectors": [f"{name}_input.hex", f"{name}_expected.hex"],
+            "model": MODEL,
+        },
+        "options": options,
+        "model": {
+            "features": fixed.n_features,
+            "support_vectors": fixed.n_support,
+            "capacity": design.capacity,
+            "scores": fixed.n_scores,
+            "classes": None if fixed.classes is None else fixed.classes.tolist(),
+            "readout": type(fixed.readout).__name__,
+            "reductions": [type(reduction).__name__ for reduction in fixed.reductions],
+            "bits": fixed.bits,
+            "support_bits": fixed.support_bits,
+            "kernel_bits": fixed.kernel_bits,
+            "coef_bits": fixed.coef_bits,
+            "score_step": fixed.score_step.tolist(),
+            "kernel_step": float(fixed.kernel_step),
+            "kernel_offset": float(fixed.kernel_offset),
+        },
+        "widths": figures.widths,
+        "plan": figures.plan,
+        "cycles_per_vector": figures.cycles_per_vector,
+        "latency_cycles": figures.latency_cycles,
+        "input": {
+            "tdata_bits": streams.input_bits,
+            "code_bits": streams.code_bits,
+            "beats": streams.n_features,
+            "tuser": streams.sequences,
+        },
+        "output": {
+            "tdata_bits": streams.output_bits,
+            "values_per_beat": streams.values_per_beat,
+            "beats": streams.packet_beats,
+            "fields": [asdict(field) for field in streams.fields],
+        },
+        "memories": [asdict(memory) for memory in memories],
+        "multipliers": figures.multipliers,
+        "registers": asdict(design.registers) | {"control": control} if design.registers else None,
+    }
+    return json.loads(json.dumps(manifest, default=str))
+
+
+def read_manifest(directory: StrPath) -> dict[str, Any]:
+    """The manifest of the core in `directory`."""
+    path = Path(directory) / MANIFEST
+    if not path.is_file():
+        raise ValueError(f"{directory} holds no generated core: it has no {MANIFEST}")
+    with blaming_manifest(directory):
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] != FORMAT:
+            raise ValueError(f"its format is {manifest['format']!r}")
+        if manifest["version"] <= VERSION:
+            Options(**manifest["options"])
+            int(manifest["plan"]["lanes"])
+            list(manifest["files"]["memories"])
+            return manifest
+    raise ValueError(f"{path}: {too_new(manifest['version'], VERSION)}")
+
+
+@contextmanager
+def blaming_manifest(directory: StrPath) -> Iterator[None]:
+    """Report a missing or wrong entry as damage to the manifest in `directory`."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError) as error:
+        path = Path(directory) / MANIFEST
+        raise ValueError(f"{path}: damaged, or not the manifest of a kernsil core ({error})") from error

@@ -1,0 +1,17 @@
+"""The signatures of the buses, as their managers see them."""
+
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+
+def axi_stream(bits: int, user: bool = True) -> wiring.Signature:
+    members = {"tdata": Out(bits), "tvalid": Out(1), "tready": In(1), "tlast": Out(1)}
+    return wiring.Signature(members | ({"tuser": Out(1)} if user else {}))
+
+
+def axi_lite(address_bits: int) -> wiring.Signature:
+    requests = {"awaddr": address_bits, "awvalid": 1, "wdata": 32, "wstrb": 4, "wvalid": 1, "bready": 1}
+    requests |= {"araddr": address_bits, "arvalid": 1, "rready": 1}
+    replies = {"awready": 1, "wready": 1, "bresp": 2, "bvalid": 1}
+    replies |= {"arready": 1, "rdata": 32, "rresp": 2, "rvalid": 1}
+    return wiring.Signature({n: Out(w) for n, w in requests.items()} | {n: In(w) for n, w in replies.items()})
