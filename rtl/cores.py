@@ -46,6 +46,9 @@ def generate(
         architecture: How the core is built. There is one way, "folded".
         X: Raw rows for the testbench, shape (n, features); by default support vectors and extreme codes.
         lengths: For forward decoding, the rows of each sequence in `X`.
+
+    Returns:
+        The folder, with the core's lanes, cycles a vector and latency.
     """
     options = Options(
         name=name,
@@ -108,4 +111,7 @@ def read_design(directory: StrPath) -> CoreDesign:
 def _design(fixed: FixedMachine, options: Options, saved: dict[str, Any] | None = None) -> CoreDesign:
     if (chosen := options.architecture) not in ARCHITECTURES:
         raise ValueError(f"architecture must be one of {', '.join(ARCHITECTURES)}, not {chosen!r}")
-    return ARCHITECTURES[chosen](fixed, options, saved)
+    design = ARCHITECTURES[chosen](fixed, options, saved)
+    if options.reloadable and design.registers is None:
+        raise ValueError(f"architecture={chosen!r} cannot be built with reloadable=True")
+    return design

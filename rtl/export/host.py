@@ -69,6 +69,9 @@ class Host:
         Args:
             X: Raw rows, shape (n, features).
             lengths: For forward decoding, the rows of each sequence in `X`.
+
+        Returns:
+            One for each row: shape (n,), or (n, scores) for a model of several values.
         """
         fields = self.run(X, lengths=lengths)
         if "class" in fields:

@@ -104,6 +104,9 @@ def synthesize(
         board: "icebreaker" or "ulx3s", to put the core behind its serial line and make a bitstream.
         clock_mhz: The router's aim; by default 150 on ECP5 and 50 on iCE40.
         seed: The placer's random start.
+
+    Returns:
+        The resources that it takes, and its highest clock in MHz.
     """
     manifest = read_manifest(folder)
     carrier = None if board is None else find_board(board)

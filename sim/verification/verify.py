@@ -78,6 +78,9 @@ def verify(
         simulator: "verilator", "icarus" or "amaranth"; by default, the first that is installed.
         lengths: For forward decoding, the rows of each sequence in `X`.
         reload: A model that is first written to the core over AXI4-Lite, and is then the golden answer.
+
+    Returns:
+        The verdict, which is true if every bit was equal, with the measured cycles.
     """
     directory, chosen, design = Path(directory), find_simulator(simulator), read_design(directory)
     fixed, writes = (design.fixed, []) if reload is None else (reload, reload_writes(directory, reload))

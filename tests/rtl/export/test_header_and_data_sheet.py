@@ -1,5 +1,6 @@
 """The C header under a compiler, and the data sheet under an HTML parser."""
 
+import re
 import subprocess
 from html.parser import HTMLParser
 
@@ -10,11 +11,13 @@ from sklearn.datasets import load_wine
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from zoo import random_machine
 
 from kernsil.rtl import describe
 from kernsil.rtl.export.header import c_header
 from kernsil.rtl.export.sheet import data_sheet
 from kernsil.silicon import quantize
+from kernsil.sim import estimate
 
 LABELS = np.array(['a "b" \\', "*/ ??/\n<script>$name", "é1 {one} %s"])
 X, Y = load_wine(return_X_y=True)
@@ -85,3 +88,33 @@ def test_the_data_sheet_shows_the_figures_and_the_labels_as_text(fixed, options)
     assert ", ".join(fixed.classes) in texts
     assert any(text.startswith(f"{manifest['cycles_per_vector']:,} cycles a vector") for text in texts)
     assert ("s_axil_*" in texts) == ("reloadable" in options)
+
+
+def test_the_headers_sizes_are_those_of_the_streams():
+    fixed, X = random_machine("Gaussian", "logistic", {"bits": 10}, n_features=5)
+    manifest = describe(fixed, name="k")
+    found = {key: int(n) for key, n in re.findall(r"#define K_(\w+) (\d+)\n", c_header(manifest, fixed))}
+    assert fixed.probabilities_of(fixed.scores(X)) / found.pop("PROBABILITY_ONE") == pytest.approx(
+        fixed.predict_proba(X)
+    )
+    assert found == {
+        **{"FEATURES": 5, "MAX_CODE": 1023, "INPUT_BEAT_BYTES": 2, "CLASSES": 3},
+        **{"OUTPUT_BEATS": 7, "OUTPUT_BEAT_BYTES": manifest["output"]["tdata_bits"] // 8},
+        **{"CYCLES_PER_VECTOR": manifest["cycles_per_vector"], "LATENCY_CYCLES": manifest["latency_cycles"]},
+        **{"SCORES_AT": 0, "PROBABILITIES_AT": 3, "CLASS_AT": 6},
+        **{"SCORES_COUNT": 3, "PROBABILITIES_COUNT": 3, "CLASS_COUNT": 1},
+    }
+
+
+def test_the_data_sheet_works_out_the_rate_the_beats_and_the_resources():
+    fixed, _ = random_machine("Gaussian", "logistic", {}, n_support=100, n_features=5)
+    manifest, size = describe(fixed, 1, clock_mhz=50), estimate(fixed, "ice40-up5k", lanes=1)
+    text = " ".join(re.sub("<.*?>", " ", data_sheet(manifest, fixed)).split())
+    for figure in (
+        "500 cycles a vector: 100,000 a second at 50 MHz",
+        f"Latency {manifest['latency_cycles']} cycles",
+        f"memory: {size.memory_bits / 1024:.1f} kbit",
+        "probabilities 3 to 5 16 bits, unsigned 32768 stands for 1 class 6 2 bits",
+        f"ice40-up5k {size.dsps} of 8 {size.brams} of 30",
+    ):
+        assert figure in text

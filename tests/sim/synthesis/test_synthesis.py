@@ -14,6 +14,7 @@ from kernsil.rtl import generate
 from kernsil.silicon import quantize
 from kernsil.sim import estimate, synthesize
 from kernsil.sim.synthesis.gates import gate_level_verdict
+from kernsil.sim.synthesis.steps import xilinx_counts
 
 X, Y = load_wine(return_X_y=True)
 X = minmax_scale(X[:, :12])
@@ -118,3 +119,8 @@ def test_a_tools_failure_is_one_line_with_its_log(fixed, tmp_path, need):
     generate(fixed, tmp_path).top.write_text("module broken (")
     with pytest.raises(ValueError, match=r"^yosys failed: .*ERROR.*yosys\.log\)$"):
         synthesize(tmp_path)
+
+
+def test_xilinx_cells_are_counted_in_luts_and_half_block_rams():
+    cells = {"LUT6": 5, "RAM32M": 2, "FDRE": 7, "DSP48E1": 3, "RAMB18E1": 1, "RAMB36E1": 2, "CARRY4": 9}
+    assert xilinx_counts(cells) == (5 + 2 * 4, 7, 3, 1 + 2 * 2)

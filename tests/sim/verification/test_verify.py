@@ -114,3 +114,12 @@ def test_bad_input_is_refused(need, built, copy, tmp_path):
     (copy / "kernsil_core.v").write_text("module kernsil_core(")
     with pytest.raises(ValueError, match="icarus cannot compile"):
         verify(copy, X, "icarus")
+
+
+def test_a_reload_that_the_core_refuses_fails_even_if_the_answers_are_right(need, tmp_path):
+    need("iverilog")
+    fixed, X = random_machine("Linear", "sign", {})
+    top = generate(fixed, tmp_path, reloadable=True).top
+    top.write_text(top.read_text().replace("endmodule", "initial force s_axil_bresp = 2;\nendmodule", 1))
+    result = verify(tmp_path, X[:3], "icarus", reload=fixed)
+    assert result.mismatches == 3 and result.first_mismatch.startswith("the core refused")

@@ -1,5 +1,9 @@
 """A reloadable core runs a retrained model, and refuses one that does not fit."""
 
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.pipeline import make_pipeline
@@ -7,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from zoo import random_machine
 
-from kernsil.rtl import generate, reload_writes
-from kernsil.silicon import quantize
+from kernsil.rtl import describe, generate, reload_writes
+from kernsil.silicon import FixedMachine, quantize
 from kernsil.sim import verify
 
 
@@ -86,3 +90,18 @@ def test_a_fixed_core_cannot_be_reloaded(tmp_path):
     fixed, _ = random_machine("Linear", "sign", {})
     with pytest.raises(ValueError, match="not reloadable"):
         reload_writes(generate(fixed, tmp_path), fixed)
+
+
+def test_a_released_core_keeps_its_id():
+    """Otherwise the cores that users have built could no longer be reloaded."""
+    fixed = FixedMachine.load(Path(__file__).parents[3] / "released" / "v1" / "fixed-polynomial.npz")
+    assert describe(fixed, 4, reloadable=True)["registers"]["id"] == 0xAF36B362
+
+
+def test_registers_that_were_laid_out_differently_are_not_written(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    manifest = json.loads((copy / "manifest.json").read_text())
+    manifest["registers"]["id"] ^= 1
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(ValueError, match="another version of kernsil"):
+        reload_writes(copy, FixedMachine.load(copy / "model.npz"))

@@ -1,0 +1,40 @@
+"""Estimates against counts made from the chips' data sheets."""
+
+import pytest
+
+from kernsil.rtl.targets.devices import ECP5, ICE40, TARGETS, XILINX7
+from kernsil.rtl.targets.usage import Estimate
+
+
+@pytest.mark.parametrize(
+    ("family", "depth", "width", "as_ram", "as_rom"),
+    [
+        (ECP5, 1024, 18, 1, 1),
+        (ECP5, 1024, 19, 2, 2),
+        (ECP5, 1025, 18, 2, 2),
+        (ECP5, 64, 8, 0, 0),
+        (ICE40, 256, 17, 2, 2),
+        (ICE40, 768, 5, 2, 1),
+        (XILINX7, 512, 16, 1, 0),
+    ],
+)
+def test_block_rams(family, depth, width, as_ram, as_rom):
+    assert family.brams(depth, width, writable=True) == as_ram
+    assert family.brams(depth, width, writable=False) == as_rom
+
+
+@pytest.mark.parametrize(
+    ("family", "a_bits", "b_bits", "blocks"),
+    [(ECP5, 18, 18, 1), (ECP5, 20, 18, 2), (ICE40, 18, 18, 3), (ICE40, 5, 5, 0), (XILINX7, 17, 24, 1)],
+)
+def test_dsp_blocks(family, a_bits, b_bits, blocks):
+    assert family.dsps(a_bits, b_bits) == blocks
+
+
+@pytest.mark.parametrize(("dsps", "brams", "fits"), [(28, 56, True), (29, 56, False), (28, 57, False)])
+def test_a_core_may_take_every_block_and_no_more(dsps, brams, fits):
+    rom = {"depth": 1024, "width": 30, "varying_bits": 18, "writable": False}
+    manifest = {"cycles_per_vector": 7, "multipliers": [(18, 18, dsps)], "memories": [rom] * brams}
+    found = Estimate.of(manifest, TARGETS["ecp5-25k"])
+    assert found == Estimate("ecp5-25k", 7, dsps, 1024 * 30 * brams, dsps, brams)
+    assert found.fits == fits
