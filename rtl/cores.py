@@ -89,7 +89,7 @@ def reload_writes(directory: StrPath, fixed: FixedMachine) -> list[tuple[int, in
     """
     design = read_design(directory)
     if design.registers is None:
-        raise ValueError("this core is not reloadable: generate it with reloadable=True")
+        raise ValueError("this core is not reloadable: generate a reloadable one")
     try:
         contents = design.contents(fixed)
     except ValueError as error:
@@ -113,5 +113,5 @@ def _design(fixed: FixedMachine, options: Options, saved: dict[str, Any] | None 
         raise ValueError(f"architecture must be one of {', '.join(ARCHITECTURES)}, not {chosen!r}")
     design = ARCHITECTURES[chosen](fixed, options, saved)
     if options.reloadable and design.registers is None:
-        raise ValueError(f"architecture={chosen!r} cannot be built with reloadable=True")
+        raise ValueError(f"the {chosen} architecture cannot be reloadable")
     return design

@@ -7,6 +7,7 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ...algorithms.wording import keyword
 from ...silicon.fixed.machine import FixedMachine
 from .options import Options
 from .packets import Streams
@@ -66,11 +67,15 @@ class CoreDesign(Design):
             )
         super().__init__(fixed, options.name)
         if options.output == "decision" and fixed.classes is None:
-            raise ValueError('this model gives values, and has no classes for output="decision"')
+            raise ValueError(
+                f"this model gives values, and has no classes for {keyword('output', 'decision')}"
+            )
         spare = int(fixed.n_support * SPARE_CAPACITY) if options.reloadable else 0
         self.options, self.capacity = options, options.capacity or fixed.n_support + spare
         if self.capacity < fixed.n_support:
-            raise ValueError(f"capacity={self.capacity} cannot hold {fixed.n_support} support vectors")
+            raise ValueError(
+                f"{keyword('capacity', self.capacity)} cannot hold {fixed.n_support} support vectors"
+            )
 
     @abstractmethod
     def figures(self) -> Figures:

@@ -2,6 +2,8 @@
 
 import re
 
+from ...algorithms.wording import keyword
+
 _KEYWORDS = """
 accept_on alias always always_comb always_ff always_latch and assert assign assume automatic before begin bind
 bins binsof bit break buf bufif0 bufif1 byte case casex casez cell chandle checker class clocking cmos config
@@ -27,6 +29,8 @@ wait wait_order wand weak weak0 weak1 while wildcard wire with within wor xnor x
 def check_name(name: str) -> None:
     """Refuse what cannot name a Verilog module, a C prefix and a file alike."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
-        raise ValueError(f"name={name!r} must be a letter and up to 63 more letters, digits or underscores")
+        raise ValueError(
+            f"{keyword('name', name)} must be a letter and up to 63 more letters, digits or underscores"
+        )
     if name in _KEYWORDS.split():
-        raise ValueError(f"name={name!r} is a keyword of Verilog or SystemVerilog")
+        raise ValueError(f"{keyword('name', name)} is a keyword of Verilog or SystemVerilog")

@@ -8,9 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ...algorithms.checks import whole_number
+from ...algorithms.checks import number, whole_number
 from ...algorithms.files import StrPath
 from ...algorithms.progress import track
+from ...algorithms.wording import keyword
 from ...rtl.cores import describe
 from ...rtl.export.board import board_files
 from ...rtl.export.folder import copy_core, write_files
@@ -147,10 +148,8 @@ def _clock(chip: Target, board: Board | None, clock_mhz: float | None) -> float:
         return board.clock_mhz if board else 150 if chip.family is ECP5 else 50
     if board or chip.family is XILINX7:
         reason = f"{board.name} has its own clock" if board else f"{chip.name} is not placed or routed"
-        raise ValueError(f"clock_mhz= does not apply: {reason}")
-    if not 1 <= clock_mhz <= 1000:
-        raise ValueError(f"clock_mhz must be from 1 to 1000, not {clock_mhz}")
-    return clock_mhz
+        raise ValueError(f"{keyword('clock_mhz')} does not apply: {reason}")
+    return number("clock_mhz", clock_mhz, least=1, most=1000)
 
 
 def _work_folder(folder: Path, manifest: Mapping[str, Any], name: str) -> Path:

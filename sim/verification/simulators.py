@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ...algorithms.checks import one_of
 from ...algorithms.progress import track
 
 PROGRAMS = {"verilator": ("verilator", "make", "g++"), "icarus": ("iverilog", "vvp"), "amaranth": ()}
@@ -15,8 +16,7 @@ def find_simulator(name: str | None = None) -> str:
     """`name` if it can run here, or without one the quickest that can."""
     if name is None:
         return next(name for name, programs in PROGRAMS.items() if all(map(shutil.which, programs)))
-    if name not in PROGRAMS:
-        raise ValueError(f"simulator must be one of {', '.join(PROGRAMS)}, not {name!r}")
+    one_of("simulator", name, *PROGRAMS)
     if missing := [program for program in PROGRAMS[name] if shutil.which(program) is None]:
         raise ValueError(f"the simulator {name} needs {' and '.join(missing)}, which is not on PATH")
     return name
