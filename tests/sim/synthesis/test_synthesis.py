@@ -99,7 +99,7 @@ def test_what_cannot_fit_is_refused_at_once(tmp_path):
         ({"board": "ulx3s", "target": "ice40-up5k"}, "carries ecp5-85k, not ice40-up5k"),
         ({"board": "ulx3s", "clock_mhz": 100}, "has its own clock"),
         ({"target": "xc7a35t", "clock_mhz": 100}, "not placed or routed"),
-        ({"clock_mhz": float("nan")}, "from 1 to 1000"),
+        ({"clock_mhz": float("nan")}, "at least 1 and at most 1000"),
         ({"seed": -1}, "seed must be"),
     ],
 )
