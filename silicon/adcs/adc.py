@@ -96,7 +96,8 @@ class Adc(Part):
 
     def conditions(self) -> Conditions:
         key, count, rows, top = Adc.measured.name, len(self.measured), self.chip.array.rows, self.levels - 1
-        yield from ((key, name == key, f"{name} = {off}") for name, off in self.switches().items())
+        for name, off in self.switches().items():
+            yield key, name == key, f"{name} = {off}".removesuffix(".0")
         yield key, self.timing(0) == (1, 0), f'an adc.type other than "{self.name}"'
         yield key, count == 1 or count % rows == 0, f"one list, or one for each of array.rows = {rows}"
         whole = all(len(thresholds) == top for thresholds in self.measured)

@@ -14,11 +14,11 @@ from pydantic import ValidationError, ValidationInfo, model_validator
 from ...algorithms.files import StrPath, atomic
 from . import chip_file
 from .keys import FIXED_KEYS, MAX_CHARGE, Sections
-from .parts import PARTS, Conditions, Key, OwnParts, Part
+from .parts import ADC_MISMATCH, PARTS, QUANTISATION, Conditions, Key, OwnParts, Part
 from .schedule import Schedule
+from .section import brief, explained, plain
 
 PRESETS = Path(__file__).parent / "presets"
-QUANTISATION, ADC_MISMATCH = "ADC quantisation", "ADC mismatch"
 
 
 class Chip(Sections):
@@ -65,13 +65,11 @@ class Chip(Sections):
         return chip_file.flattened(dict(self))
 
     def __getitem__(self, key: str) -> Any:
-        default = _key(key, known_keys(self._own)).default
-        name, field = key.split(".")
-        return getattr(getattr(self, name), field, default)
+        return _key(key, known_keys(self._own)).on(self)
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes`, such as {"adc.bits": 6}. A changed value is marked as assumed."""
-        changed = {key for key, value in changes.items() if self[key] != _plain(value)}
+        changed = {key for key, value in changes.items() if self[key] != plain(value)}
         marks = {
             mark: [key for key in self[mark] if key not in changed]
             for mark in ("about.published", "about.fitted")
@@ -122,8 +120,7 @@ class Chip(Sections):
         return {name: changes for name, changes in sources.items() if changes}
 
     def __repr__(self) -> str:
-        shown = {key: value for key, value in self.settings().items() if self._sets(key)}
-        parts = [f"{k}={_brief(v)}" for k, v in shown.items() if not k.startswith(("about.", "cost."))]
+        parts = [f"{k}={brief(v)}" for k, v in self._set().items() if not k.startswith(("about.", "cost."))]
         return f"Chip({', '.join([repr(self.name), *parts])})"
 
     __str__ = __repr__
@@ -133,10 +130,12 @@ class Chip(Sections):
         try:
             return cls.model_validate(settings, context=own)
         except ValidationError as error:
-            raise _explained(error) from None
+            raise explained(error) from None
 
-    def _sets(self, key: str) -> bool:
-        return self[key] != known_keys(self._own)[key].default
+    def _set(self) -> dict[str, Any]:
+        """The keys that differ from their defaults, with their values."""
+        keys = known_keys(self._own)
+        return {name: value for name, value in self.settings().items() if value != keys[name].default}
 
     @model_validator(mode="wrap")
     @classmethod
@@ -149,18 +148,16 @@ class Chip(Sections):
         defaults = {name: key.default for part in parts for name, key in part.keys.items()}
         tables: dict[str, dict[str, Any]] = {}
         for name, value in (defaults | settings).items():
-            try:
-                checked = _key(name, keys).validator.validate_python(_plain(value))
-            except ValidationError as error:
-                raise _explained(error, name) from None
-            tables.setdefault(name.split(".")[0], {})[name.split(".")[1]] = checked
+            key = _key(name, keys)
+            tables.setdefault(key.section, {})[key.field] = key.checked(value)
         chip = validate(tables)
         chip._own = OwnParts(part for part in parts if not part.is_built_in())
         for name in chip.about.published + chip.about.fitted:
             _key(name, keys)
+        is_set = chip._set()
         for name, applies, need in chip._conditions():
-            if not applies and chip._sets(name):
-                raise ValueError(f"{name} = {_brief(chip[name])} cannot apply: it needs {need}")
+            if not applies and name in is_set:
+                raise ValueError(f"{name} = {brief(chip[name])} cannot apply: it needs {need}")
         return chip
 
     def _conditions(self) -> Conditions:
@@ -180,7 +177,8 @@ class Chip(Sections):
 
 def parts_of(chip: Chip) -> dict[str, Any]:
     """Each of kernsil's effects and ADCs, and those of the user's that `chip` names, as a view of it."""
-    return {part.name: part(chip) for part in _parts(chip._own) if part.is_built_in() or part in chip._own}
+    own = chip._own
+    return {part.name: part(chip) for part in _parts(own) if part in own or part.is_built_in()}
 
 
 def with_part(chip: Chip, part: type[Part]) -> Chip:
@@ -225,25 +223,5 @@ def _key(name: str, keys: Mapping[str, Key]) -> Key:
     return keys[name]
 
 
-def _explained(error: ValidationError, key: str = "") -> ValueError:
-    problem = error.errors()[0]
-    cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    if key := key or ".".join(map(str, problem["loc"][:2])):
-        cause = f"{key} = {_brief(problem['input'])}: {cause.replace('tuple', 'list')}"
-    return ValueError(cause)
-
-
 def _preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's values as Python's, and sequences as tuples."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return tuple(map(_plain, value)) if isinstance(value, list | tuple) else value
-
-
-def _brief(value: Any) -> str:
-    if isinstance(value, tuple) and (len(value) > 4 or any(isinstance(item, tuple) for item in value)):
-        return f"[{len(value)} entries]"
-    return repr(list(value) if isinstance(value, tuple) else value)

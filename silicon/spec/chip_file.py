@@ -37,7 +37,7 @@ def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
     """{"adc": {"bits": 6}} as {"adc.bits": 6}."""
     settings = {}
     for name, table in tables.items():
-        is_table = isinstance(table, dict | BaseModel)
+        is_table = isinstance(table, dict | BaseModel) and "." not in name
         settings |= {f"{name}.{k}": value for k, value in dict(table).items()} if is_table else {name: table}
     return settings
 

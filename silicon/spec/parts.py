@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
 import cloudpickle
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from .keys import FIXED_KEYS, OPEN_SECTIONS
-from .section import STRICT, Section
+from .section import STRICT, Section, explained, plain
 
 Conditions = Iterator[tuple[str, bool, str]]
+
+QUANTISATION, ADC_MISMATCH = "ADC quantisation", "ADC mismatch"
 
 PARTS: "dict[str, type[Part]]" = {}
 """Every effect and ADC by its name, in the order of definition, which is the order in which effects act."""
@@ -40,14 +42,29 @@ class Key:
     def __init__(
         self, name: str, default: Any, unit: str = "", meaning: str = "", *, kind: Any = None, **limits: Any
     ) -> None:
-        self.name, self.default, self.unit, self.meaning = name, default, unit, meaning
+        self.name, self.unit, self.meaning = name, unit, meaning
+        self.section, _, self.field = name.partition(".")
         if unknown := set(limits) - {"ge", "gt", "le", "lt"}:
             raise ValueError(f"the limits of a key are ge, gt, le and lt, not {min(unknown)}")
+        if not isinstance(default := plain(default), int | float | str | tuple):
+            raise ValueError(f"a chip file holds numbers, text and lists, so {name} cannot be {default!r}")
         allowed: Any = Annotated[kind or type(default), Field(**limits)]
-        self.validator = TypeAdapter(allowed, config=STRICT)
+        self._validator = TypeAdapter(allowed, config=STRICT)
+        self.default = self.checked(default)
 
     def __get__(self, part: "Part | None", owner: type) -> Any:
-        return self if part is None else part.chip[self.name]
+        return self if part is None else self.on(part.chip)
+
+    def on(self, chip: Any) -> Any:
+        """Its value on `chip`."""
+        return getattr(getattr(chip, self.section), self.field, self.default)
+
+    def checked(self, value: Any) -> Any:
+        """`value` as a chip holds it, if it is of the key's type and within its limits."""
+        try:
+            return self._validator.validate_python(plain(value))
+        except ValidationError as error:
+            raise explained(error, self.name) from None
 
 
 class Part:
@@ -91,7 +108,7 @@ class Part:
 
     def switches(self) -> dict[str, Any]:
         """The changes that switch the part's errors off: the default of each key that the chip sets."""
-        return {name: key.default for name, key in self.keys.items() if self.chip[name] != key.default}
+        return {name: key.default for name, key in self.keys.items() if key.on(self.chip) != key.default}
 
     def conditions(self) -> Conditions:
         """Yield (key, whether it can apply on this chip, what it needs) for keys that depend on others."""

@@ -11,7 +11,8 @@ from ...algorithms.progress import track
 from ...silicon.device.deployment import Deployment
 from ...silicon.effects.effect import Cycles, Effect
 from ...silicon.fixed.machine import FixedMachine
-from ...silicon.spec.chip import ADC_MISMATCH, QUANTISATION, Chip, with_part
+from ...silicon.spec.chip import Chip, with_part
+from ...silicon.spec.parts import ADC_MISMATCH, QUANTISATION
 from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .task import raw_features

@@ -19,6 +19,7 @@ IDEAL = Chip.load("ideal")
         ({"adc.bits": 17}, "adc.bits = 17: must be less than or equal to 16"),
         ({"adc.bits": 6.5}, "adc.bits = 6.5: must be a valid integer"),
         ({"adc.bits": True}, "adc.bits = True"),
+        ({"adc.bits": {}}, "adc.bits = {}: must be a valid integer"),
         ({"adc.type": "pipeline"}, "adc.type = 'pipeline': must be 'ideal', 'flash'"),
         ({"adc.range": [9, 3]}, "adc.range = [9, 3]: must have lo below hi"),
         ({"adc.range": "auto"}, 'must be "full", "calibrated" or [lo, hi]'),
@@ -64,8 +65,13 @@ def test_replace_makes_a_frozen_copy_from_numpy_values_too():
         chip.adc.bits = 7
 
 
+def test_every_key_counts_in_equality_and_in_the_hash():
+    chips = [Chip(noise={"read_sigma": sigma}) for sigma in (0, 1, 2)]
+    assert len(set(map(hash, chips))) == len({*chips, Chip(), Chip(noise=chips[1].noise)}) == 3
+
+
 AWKWARD = {
-    "about.description": 'a "quoted" \\ µ 😀\n[adc]\x7f ' + "long " * 40,
+    "about.description": 'a "quoted" \\ µ 😀\n[adc]\x7f ' + "".join(map(chr, range(32))) + "long " * 40,
     "adc.bits": 5,
     "adc.range": (-1e-3, 1e4),
     "measured.row_gains": np.linspace(0.9, 1.1, 128),
