@@ -51,6 +51,50 @@ def test_a_small_matrix_by_hand():
     assert result.power_mw == pytest.approx(sum(fj.values()) * 5e6 * 1e-12)
 
 
+def added(settings, base=None):
+    """What these settings add to each part, in fJ and in µm²."""
+    before, after = small(base), small((base or {}) | settings)
+    return (
+        {part: 1e3 * (value - before.energy_parts_pj[part]) for part, value in after.energy_parts_pj.items()},
+        {part: 1e6 * (value - before.area_parts_mm2[part]) for part, value in after.area_parts_mm2.items()},
+    )
+
+
+def test_a_trim_adds_a_multiplier_and_a_stored_step_to_each_line():
+    """90 conversions on 48 lines, each of a 4-bit code by a 16-bit step."""
+    fj, um2 = added({"trim.patterns": 8})
+    assert fj["digital"] == pytest.approx(90 * (4 * 16 * 3 + 16 * SMALL.cost.memory_fj))
+    assert um2["digital"] == pytest.approx(48 * (4 * 16 * 10 + 16 * 0.7))
+
+
+@pytest.mark.parametrize(("bits", "multiplier"), [(2, 2 * 16), (5, 0)])
+def test_a_calibrated_range_adds_a_multiplier_if_it_is_coarse(bits, multiplier):
+    """120 conversions. The full range of 12 columns has steps of 4 and of 1, which take none."""
+    fj, _ = added({"adc.range": "calibrated"}, {"array.columns": 12, "adc.bits": bits})
+    assert fj["digital"] == pytest.approx(120 * multiplier * 3)
+
+
+def test_a_reference_row_is_one_more_row_to_drive_and_to_build():
+    fj, um2 = added({"array.reference_row": True})
+    assert fj["drivers"] == pytest.approx(np.bitwise_count(V).sum() / len(V) * 2 * 2.0)
+    assert um2["array"] == pytest.approx(6 * 16)
+
+
+def test_xor_pairs_double_the_cells_and_their_drivers():
+    _, um2 = added({"array.cell": "xor"})
+    assert (um2["array"], um2["drivers"]) == pytest.approx((768, 96 * 20))
+
+
+@pytest.mark.parametrize(
+    ("kind", "fj", "um2"),
+    [("flash", 15 * 50 + 16 * 2, 15 * 40 + 16 * 2), ("delta_sigma", 8 * (50 + 2 * 2), 40 + 4 * 2)],
+)
+def test_a_4_bit_adc_by_hand(kind, fj, um2):
+    result = small({"adc.type": kind})
+    assert result.energy_parts_pj["adcs"] == pytest.approx(90 * fj / 1e3)
+    assert result.area_parts_mm2["adcs"] == pytest.approx(48 * um2 / 1e6)
+
+
 def test_idle_inputs_are_free_on_and_cells_only():
     idle = np.zeros((1, 40), int)
     assert small(V=idle).energy_parts_pj["drivers"] == small(V=idle).energy_parts_pj["array"] == 0

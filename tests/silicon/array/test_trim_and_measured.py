@@ -122,6 +122,54 @@ def test_a_calibrated_range_leaves_room_for_the_designs_errors(error, cell):
     assert roomy.clipped <= tight.clipped
 
 
+def range_for(ones, settings):
+    """The calibrated range of lines that hold these numbers of ones, under 64 active inputs."""
+    die = IDEAL.replace({"adc.bits": 2, "adc.range": "calibrated"} | settings).fabricate()
+    ranges = die.program(np.arange(64) < np.c_[ones], 1, 1, calibrate=np.ones((1, 64))).ranges
+    return ranges.lo.item(), ranges.hi.item()
+
+
+REFERENCE = {"array.reference_row": True}
+FED = {"line.feedthrough": 0.5, "mismatch.row_gain_sigma": 0.05}  # 32 more cells on every line
+
+
+@pytest.mark.parametrize(
+    ("settings", "means", "sigmas"),
+    [
+        ({"noise.read_sigma": 2}, (0, 64), 2),
+        ({"noise.read_sigma": 2} | REFERENCE, (0, 64), np.hypot(2, 2)),
+        ({"mismatch.row_offset_sigma": 2} | REFERENCE, (0, 64), np.hypot(2, 2)),
+        (FED, (32, 96), 0.05 * np.array([32, 96])),
+        (FED | REFERENCE, (0, 64), 0.05 * np.hypot([32, 96], 32)),
+        ({"mismatch.cell_sigma": 0.1}, (0, 64), (0, 0.8)),
+        ({"mismatch.stuck_at_zero": 1 / 16}, (0, 64), (0, 2)),
+        ({"measured.row_gains": [1, 1.5] * 64}, (0, 96), 0),
+    ],
+)
+def test_a_calibrated_range_is_three_sigmas_beyond_the_mean_charges(settings, means, sigmas):
+    assert range_for([0, 64], settings) == pytest.approx(means + np.multiply((-3, 3), sigmas))
+
+
+@pytest.mark.parametrize(("ones", "ends"), [([20, 31], (10, 41)), ([3, 14], (0, 31))])
+def test_spare_codes_are_headroom_at_both_ends_but_not_below_zero(ones, ends):
+    assert range_for(ones, {"adc.bits": 5}) == ends
+
+
+def test_a_line_too_weak_to_measure_is_not_trimmed():
+    chip = IDEAL.replace({"array.rows": 2, "measured.row_gains": [0.05, 0.5], "trim.patterns": 64})
+    gain, offset = (each.ravel() for each in chip.fabricate().program([[1], [1]], 1, 1).trim)
+    assert (gain[0], offset[0]) == (1, 0) and gain[1] == pytest.approx(0.5, rel=0.01)
+
+
+def test_trimming_learns_none_of_the_noise_of_inference():
+    chip = IDEAL.replace({"noise.read_sigma": 4, "trim.patterns": 8, "adc.range": (-128, 383)})
+    array = chip.fabricate().program(np.ones((2000, 1)), 1, 1)
+    middle = (128 * array.trim[0] + array.trim[1]).ravel()
+    noises = [array.codes(np.zeros((8, 1)), stream=stream).mean(axis=0).ravel() for stream in (0, 1)]
+    inference, trimming = np.corrcoef([middle, *noises])[0, 1:]
+    assert abs(inference) < 0.1 and trimming > 0.5
+
+
 def test_dies_of_a_design_share_one_calibration():
     chip = Chip.load("typical").replace({"adc.bits": 5, "adc.range": "calibrated"})
     ranges = pickle.loads(pickle.dumps(chip.fabricate(0).program(W, 4, 4, calibrate=V).ranges))
