@@ -8,7 +8,7 @@ import numpy as np
 
 from .adcs.adc import adc_of
 from .adcs.converters import Converters
-from .effects.effect import Effect, effects_of
+from .effects.effect import Effect, apply, effects_of
 from .effects.places import Cells, Cycles, Lines, finite
 from .mapping.placement import AdcRanges, Placement
 from .numerics.draws import Kind, derive, halves, normals
@@ -84,9 +84,8 @@ class Circuit:
         placement, key = self.placement, derive(self.key, tile)
         stored, lines = placement.stored(tile), np.arange(placement.lines)
         x, y = np.arange(len(stored))[:, None] / placement.columns, lines % placement.rows / placement.rows
-        cells = Cells(stored, x, y, key)
-        for effect in self._effects:
-            effect.on_cells(cells)
+        x.flags.writeable = y.flags.writeable = False  # all effects share them
+        cells = apply(self._effects, "on_cells", Cells(stored, x, y, key))
         # Engines take each cell's age as the middle column's. A later column is always that much younger.
         cells.add(self.decay * (x - 0.5))
         cells.stored = np.broadcast_to(cells.stored != 0, stored.shape).view(np.uint8)
@@ -102,8 +101,10 @@ class Circuit:
         if self.ages and (first + len(applied)) * self.placement.schedule.cycles > 2**53:
             raise ValueError(f"first = {first} is too far along the stream to time its refresh: 2^53 cycles")
         cycles = self._cycles(applied, first, stream)
-        if (cycles.noise, cycles.decay) != (self.noise, self.decay):
-            raise ValueError("an effect's noise and decay must be the same in every batch")
+        if (cycles.noise, cycles.decay) != (self.noise, self.decay) or cycles.timed > self.ages:
+            raise ValueError(
+                "an effect's noise, its decay and its use of ages must be the same in every batch"
+            )
         keys, shape = cycles.keys, cycles.keys.shape
         charge, gain = _lowered("a cycle's charge or gain", shape, cycles.charge, cycles.gain)
         reference = np.zeros((*shape, 0), np.float32)
@@ -129,22 +130,17 @@ class Circuit:
     def _reference_rows(self) -> np.ndarray:
         """Their gains and offsets: (2, tiles, 1, 1, stack)."""
         keys = (derive(self.key, tile, Kind.REFERENCE) for tile in range(self.placement.tiles))
-        return np.stack([self._lines(key, np.ones(self.placement.stack), None) for key in keys], 1)[
-            :, :, None, None
-        ]
+        rows = [self._lines(key, np.ones(self.placement.stack), None) for key in keys]
+        return np.stack(rows, axis=1)[:, :, None, None]
 
     def _cycles(self, applied: np.ndarray, first: int, stream: int) -> Cycles:
-        cycles = Cycles(self.placement, applied, first, self.key, stream)
-        for effect in self._effects:
-            effect.on_cycles(cycles)
-        return cycles
+        return apply(self._effects, "on_cycles", Cycles(self.placement, applied, first, self.key, stream))
 
     def _lines(
         self, key: np.ndarray, y: np.ndarray, numbers: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         lines = Lines(np.ones(len(y), np.float32), np.zeros(len(y), np.float32), y, numbers, key)
-        for effect in self._effects:
-            effect.on_lines(lines)
+        apply(self._effects, "on_lines", lines)
         return _lowered("a line's gain or offset", y.shape, lines.gain, lines.offset)
 
 

@@ -104,6 +104,7 @@ class _Matrix(NamedTuple):
 
     arrays: int
     cycles: int
+    conversion_cycles: int
     conversions: int
     binary_macs: int
     activity: float
@@ -148,6 +149,7 @@ def _count(placement: Placement, V: np.ndarray) -> _Matrix:
     return _Matrix(
         arrays=tiles * stack,
         cycles=schedule.cycles,
+        conversion_cycles=schedule.integrate + schedule.resample,
         conversions=conversions,
         binary_macs=lines * width * schedule.planes,
         activity=float(ones.mean() / schedule.planes),
@@ -186,7 +188,7 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
     price, array, pair = chip.cost, chip.array, 1 + (chip.array.cell == "xor")
     steps = max(m.adc.steps for m in matrices)
     conversion_us, cycles = steps / price.adc_clock_mhz, max(m.cycles for m in matrices)
-    array_us = cycles * max(1 / array.clock_mhz, conversion_us)
+    array_us = max(m.cycles * max(1 / array.clock_mhz, conversion_us / m.conversion_cycles) for m in matrices)
     digital_us = -(-back.rows // price.digital_lanes) / price.digital_clock_mhz
     period_us = max(array_us, digital_us)
 

@@ -1,5 +1,6 @@
 """What an ADC is. Its input `x` is in LSB above its range's low end, so the ideal code is floor(x + ½)."""
 
+import itertools
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
@@ -68,7 +69,8 @@ class Adc(Part):
     def draw(self, normal: Draws) -> np.ndarray | None:
         """The static errors of a die's ADCs, of shape (any, lines), from `normal(count)`: (count, lines).
 
-        For the default `convert`, they are the `levels` − 1 thresholds in LSB. None is a perfect ADC.
+        Each call of `normal` gives other numbers. For the default `convert`, the errors are the `levels` − 1
+        thresholds in LSB. None is a perfect ADC.
         """
         return None
 
@@ -116,9 +118,12 @@ class Adc(Part):
         if self.measured:
             convert, drawn = Adc.convert, np.array(self.measured)[numbers % len(self.measured)].T
         else:
-            drawn = self.draw(lambda count: normals(derive(key, Kind.ADC, np.arange(count)), lines))
+            fresh = itertools.count()
+            drawn = self.draw(lambda n: normals(derive(key, Kind.ADC, np.fromiter(fresh, int, n)), lines))
         law = getattr(convert, "law", None)
         if drawn is None:
+            if law is not None and (keys := self.switches()):
+                raise ValueError(f"{min(keys)} would do nothing, as draw of {self.name!r} returns None")
             drawn = np.empty((0, lines))
             convert, law = (convert, None) if law is None else (Adc.convert, Law.ROUND)
         elif law == Law.THRESHOLDS:  # an encoder counts the comparators that fire, so their order is free

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...algorithms.batching import blocks
 from ..circuit import Circuit
-from ..effects.effect import effects_of
+from ..effects.effect import apply, effects_of
 from ..effects.statistics import Interval, Margin
 from ..engines import CpuEngine
 from ..mapping.placement import AdcRanges, Placement
@@ -50,9 +50,7 @@ def error_free(placement: Placement) -> CpuEngine:
 def _calibrated(placement: Placement, applied: np.ndarray) -> AdcRanges:
     if not len(applied):
         raise ValueError("the calibration data holds no vectors")
-    margin = Margin(active=_activity(placement, applied))
-    for effect in effects_of(placement.chip):
-        effect.margin(margin)
+    margin = apply(effects_of(placement.chip), "margin", Margin(active=_activity(placement, applied)))
     counts = Interval(*error_free(placement).extremes(applied))
     lo, hi = margin.around(counts, placement.chip.adc.margin_sigmas, placement.reference_row)
     planes, top = placement.schedule.planes_per_conversion, placement.top

@@ -17,6 +17,7 @@ import numpy as np
 from ...algorithms.files import StrPath, atomic
 from ..calibration.ranges import ranges_for
 from ..circuit import Circuit
+from ..effects.effect import Effect, effects_of
 from ..engines import ReferenceEngine
 from ..mapping.placement import Placement
 from ..spec.chip import Chip
@@ -35,12 +36,10 @@ class SpiceRow:
 
     @classmethod
     def of(cls, chip: Chip, key: np.ndarray, bits: Any, patterns: Any) -> "SpiceRow":
-        array = chip.array.model_copy(update={"reference_row": False})
-        measured = chip.measured.model_copy(update={"adc_thresholds": ()})
-        static = Chip(array=array, mismatch=chip.mismatch, line=chip.line, measured=measured)
+        static = _static(chip)
         row = Placement.of(static, np.atleast_2d(bits), 1, 1)
         if row.lines > 1 or row.tiles > 1:
-            raise ValueError(f"a row holds up to array.columns = {array.columns} bits, not {np.shape(bits)}")
+            raise ValueError(f"a row holds up to array.columns = {row.columns} bits, not {np.shape(bits)}")
         inputs, engine = row.applied(patterns), ReferenceEngine(Circuit(row, key, ranges_for(row, None)))
         if not len(inputs):
             raise ValueError("a netlist needs at least one input pattern")
@@ -69,6 +68,19 @@ class SpiceRow:
         if len(charges) != len(self.model):
             raise OSError(f"ngspice did not finish the simulation: {' '.join(done.stderr.split())[:200]}")
         return np.array(charges, float)
+
+
+def _static(chip: Chip) -> Chip:
+    """`chip` with only what a netlist holds: errors of cells and lines, feedthrough and compression."""
+    held = {"feedthrough", "compression"} | {
+        effect.name
+        for effect in effects_of(chip)
+        if (type(effect).on_cells, type(effect).on_lines) != (Effect.on_cells, Effect.on_lines)
+    }
+    changes = {"array.reference_row": False, "input.coding": "binary", "input.modulation_bits": 0}
+    for name, off in chip.error_sources().items():
+        changes |= {} if name in held else off
+    return chip.replace(changes)
 
 
 def _netlist(

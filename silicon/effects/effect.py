@@ -1,9 +1,14 @@
 """What an effect is."""
 
+from typing import TypeVar
+
 from ..spec.chip import Chip, parts_of
 from ..spec.parts import NotCovered, Part
 from .places import Cells, Cycles, Lines
 from .statistics import Margin, Moments
+
+Place = TypeVar("Place", Cells, Lines, Cycles, Margin, Moments)
+_HOOKS = ("on_cells", "on_lines", "on_cycles")
 
 
 class Effect(Part):
@@ -40,15 +45,22 @@ class Effect(Part):
     def check_definition(cls) -> None:
         if not cls.keys or next(iter(cls.keys.values())).default:
             raise ValueError(f"{cls.name!r} needs a first Key that is zero by default, where it is off")
-        if all(getattr(cls, hook) is getattr(Effect, hook) for hook in ("on_cells", "on_lines", "on_cycles")):
+        if all(getattr(cls, hook) is getattr(Effect, hook) for hook in _HOOKS):
             raise ValueError(f"{cls.name!r} would do nothing: give it on_cells, on_lines or on_cycles")
+        if unknown := [word for word in dir(cls) if word.startswith("on_") and word not in _HOOKS]:
+            raise ValueError(f"{cls.name!r} has {unknown[0]}, but only {', '.join(_HOOKS)} are ever called")
+
+
+def apply(effects: list[Effect], method: str, place: Place) -> Place:
+    """`place`, once this `method` of each effect has changed it."""
+    for effect in effects:
+        if (result := getattr(effect, method)(place)) is not None and result is not place:
+            raise ValueError(f"{method} of {effect.name!r} must change its argument, not return a value")
+    return place
 
 
 def moments_of(chip: Chip) -> Moments:
-    line = Moments()
-    for effect in effects_of(chip):
-        effect.moments(line)
-    return line
+    return apply(effects_of(chip), "moments", Moments())
 
 
 def effects_of(chip: Chip) -> list[Effect]:

@@ -35,7 +35,7 @@ class Cells:
 
     def normal(self, name: str | int) -> np.ndarray:
         """A standard normal number for each cell, fixed for the die. Each `name` gives other numbers."""
-        return normals(derive(self._key, number_of(name), np.arange(len(self.x))), self.y.size)
+        return self._normal(number_of(name))
 
     def add(self, errors: np.ndarray | float) -> None:
         """Each cell gives `errors` more charge when it conducts. Both cells of an XOR pair do."""
@@ -52,12 +52,17 @@ class Cells:
         if not (step := sum(sizes) / 250):
             return np.empty((0, self.y.size), np.int16), 0.0
         total = np.zeros(self.stored.shape, np.float32)
-        for sigma, name in self._spreads:  # of a pair, only the cell that holds the one ever gives charge
-            z = np.where(self.stored, self.normal(name), self.normal(name + 1)) if xor else self.normal(name)
+        for sigma, number in self._spreads:
+            z = self._normal(number)
+            if xor:  # of a pair, only the cell that holds the one ever gives charge
+                z = np.where(self.stored, z, self._normal(number + 1))
             total += np.multiply(z, float(sigma / step), out=z)
         for errors in self._errors:
             total += (errors / step).astype(np.float32)
         return np.rint(total, out=total).astype(np.int16), step
+
+    def _normal(self, number: int) -> np.ndarray:
+        return normals(derive(self._key, number, np.arange(len(self.x))), self.y.size)
 
 
 @dataclass(eq=False, slots=True)
@@ -147,13 +152,14 @@ class Cycles:
             placement, self._counts = self._placement, np.empty((2, *self.keys.shape))
             driven, order = placement.driven(self._applied), placement.schedule.plane_of_cycle
             _add_up_ages(driven, order, *self.refresh(), placement.columns, self._counts)
+            self._counts.flags.writeable = False  # all effects share them
         return self._counts
 
 
 def finite(what: str, values: np.ndarray | float) -> np.ndarray:
     if not np.isfinite(values).all():
         raise ValueError(f"an effect made {what} infinite or NaN")
-    return np.asarray(values)
+    return np.array(values)
 
 
 @njit(cache=True, nogil=True)

@@ -49,7 +49,7 @@ class Interval(NamedTuple):
     most: Any
 
     def __add__(self, other: Any) -> "Interval":
-        return Interval(self.least + other[0], self.most + other[1])
+        return Interval(self.least + np.minimum(*other), self.most + np.maximum(*other))
 
     def __mul__(self, other: Any) -> "Interval":
         corners = np.broadcast_arrays(*(a * b for a in self for b in other))

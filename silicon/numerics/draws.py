@@ -30,8 +30,8 @@ class Kind(IntEnum):
 
 
 def number_of(name: str | int) -> int:
-    """The counter of a `Kind`, or of a user's name for a draw."""
-    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:7]) if isinstance(name, str) else name
+    """The counter of a `Kind`, or of a user's name for a draw, which may be a number too."""
+    return name if isinstance(name, Kind) else int.from_bytes(hashlib.sha256(str(name).encode()).digest()[:7])
 
 
 def derive(*counters: Any) -> np.ndarray:

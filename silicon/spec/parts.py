@@ -79,21 +79,33 @@ class Part:
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         """A class with a name is registered. It replaces the user's earlier one, as in a notebook."""
-        members = (value for base in reversed(cls.__mro__) for value in vars(base).values())
-        cls.keys = {value.name: value for value in members if isinstance(value, Key)}
+        members = {word: value for base in reversed(cls.__mro__) for word, value in vars(base).items()}
+        keys = {word: value for word, value in members.items() if isinstance(value, Key)}
+        cls.keys = {key.name: key for key in keys.values()}
+        kind = next(base for base in cls.__mro__ if Part in base.__bases__)  # Effect or Adc
+        own = {word: key for word, key in keys.items() if key is not getattr(kind, word, None)}
+        if parent := next((base for base in cls.__mro__[1:] if "name" in vars(base)), None):
+            raise ValueError(
+                f"{cls.__name__} would inherit the keys and statistics of {parent.name!r}, which is a part "
+                "of its own: put what they share in a base class without a name"
+            )
         if name is None:
-            if any(isinstance(value, Key) for value in vars(cls).values()) and Part not in cls.__bases__:
+            if own:
                 raise ValueError(f'a part needs a name: class {cls.__name__}(..., name="...")')
             return
-        if name in PARTS and PARTS[name].is_built_in():
+        if name in (QUANTISATION, ADC_MISMATCH) or (name in PARTS and PARTS[name].is_built_in()):
             raise ValueError(f"{name!r} is the name of one of kernsil's own parts: choose another")
         cls.name = name
-        taken = {k: key for part in PARTS.values() if part.name != name for k, key in part.keys.items()}
-        for text, key in cls.keys.items():
-            if not re.fullmatch(rf"({'|'.join(OPEN_SECTIONS)})\.[a-z]\w*", text, re.ASCII):
-                raise ValueError(f'a key is "section.name", in {", ".join(OPEN_SECTIONS)}, not {text!r}')
-            if text in FIXED_KEYS or hasattr(Section, text.split(".")[1]) or taken.get(text, key) is not key:
-                raise ValueError(f"{name!r} cannot have the key {text}, which is taken")
+        taken = {*FIXED_KEYS, *(text for part in PARTS.values() if part.name != name for text in part.keys)}
+        for word, key in own.items():
+            if key.section not in OPEN_SECTIONS or not re.fullmatch(r"[a-z]\w*", key.field, re.ASCII):
+                raise ValueError(f'a key is "section.name", in {", ".join(OPEN_SECTIONS)}, not {key.name!r}')
+            if key.name in taken or hasattr(Section, key.field):
+                raise ValueError(f"{name!r} cannot have the key {key.name}, which is taken")
+            if hasattr(kind, word):
+                raise ValueError(
+                    f"{name!r} cannot call its key {word}, which would hide {kind.__name__}.{word}"
+                )
         cls.check_definition()
         PARTS[name] = cls
 

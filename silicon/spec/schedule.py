@@ -34,7 +34,9 @@ class Schedule:
             raise ValueError(
                 f'input.coding = "unary" takes inputs of up to {MAX_UNARY_BITS} bits, not {bits}'
             )
-        integrate, resample = timing(bits * unary)
+        driven, waited = timing(bits * unary)
+        integrate = whole_number("an ADC's driven cycles", driven, 1)
+        resample = whole_number("an ADC's waiting cycles", waited)
         if unary and integrate > 1 and integrate % 2**bits:
             raise ValueError(f"the ADC's {integrate} cycles are no multiple of the {2**bits} unary planes")
         planes = 2**bits - (integrate == 1) if unary else bits + coding.modulation_bits

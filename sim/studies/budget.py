@@ -120,7 +120,7 @@ def _averaging(count: int) -> type[Effect]:
     """An oversampling ADC averages a plane's noise over `count` cycles, and so must its stand-in."""
 
     class Averaging(Effect):
-        name = "averaging"
+        name = QUANTISATION  # which no user's effect can have
 
         def on_cycles(self, cycles: Cycles) -> None:
             cycles.noise /= count**0.5

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from kernsil.silicon import Adc, Chip, Effect, Key, quantize
+from kernsil.rtl import generate_digital_side
+from kernsil.silicon import Adc, Chip, Effect, Key, matrix_cost, quantize
 from kernsil.silicon.spec.parts import PARTS
-from kernsil.sim import error_budget, predict_accuracy, simulate, sweep
+from kernsil.sim import cosimulate, error_budget, predict_accuracy, simulate, sweep
 
 IDEAL = Chip.load("ideal").replace({"array.rows": 16, "array.columns": 64})
 FINE = IDEAL.replace({"adc.bits": 14, "adc.range": (-64, 192 - 1 / 64)})
@@ -110,6 +111,12 @@ def test_what_an_effect_does_not_describe_is_refused(task):
         ("on_cells", lambda self, cells: cells.add(np.inf), ValueError, "cell's error infinite"),
         ("on_cycles", lambda self, cycles: cycles.add_noise(np.nan), ValueError, "noise or the decay"),
         ("on_cycles", lambda self, cycles: cycles.add_noise(cycles.active.max()), ValueError, "every batch"),
+        ("on_cycles", lambda self, c: (c.active.any() and c.ages, None)[1], ValueError, "every batch"),
+        ("on_cells", lambda self, cells: cells.x, ValueError, "on_cells of 'mine' must change its argument"),
+        ("on_lines", lambda self, lines: lines.gain * 2, ValueError, "not return a value"),
+        ("on_cycles", lambda self, cycles: 0.0, ValueError, "not return a value"),
+        ("on_cells", lambda self, cells: cells.x.fill(0), ValueError, "read-only"),
+        ("on_cycles", lambda self, cycles: cycles.active.fill(0), ValueError, "read-only"),
     ],
 )
 def test_a_slip_in_an_effect_is_an_error(method, body, error, message):
@@ -129,6 +136,12 @@ def test_a_slip_in_an_effect_is_an_error(method, body, error, message):
         (Effect, "mine", {"k": Key("array.mine", 0.0)}, "in mismatch, line"),
         (Effect, "mine", {"k": Key("line.copy", 0.0), "on_cells": print}, "line.copy, which is taken"),
         (Effect, None, {"k": Key("line.mine", 0.0), "on_cells": print}, "needs a name"),
+        (Effect, "ADC mismatch", {}, "one of kernsil's own"),
+        (Effect, "mine", {"k": Key("line.mine", 0.0), "on_cells": print, "on_line": print}, "has on_line,"),
+        (Effect, "mine", {"k": PARTS["feedthrough"].charge}, "line.feedthrough, which is taken"),
+        (PARTS["feedthrough"], "mine", {"on_cells": print}, "inherit the keys and statistics"),
+        (PARTS["sar"], None, {"draw": print}, "inherit the keys and statistics of 'sar'"),
+        (Adc, "mine", {"levels": Key("adc.levels", 0)}, "would hide Adc.levels"),
         (Adc, "mine", {}, "needs an events method"),
         (Adc, "mine", {"events": print, "timing": print}, "needs a convert method"),
     ],
@@ -136,6 +149,57 @@ def test_a_slip_in_an_effect_is_an_error(method, body, error, message):
 def test_a_class_that_would_be_passed_over_is_refused(base, name, members, message):
     with pytest.raises(ValueError, match=message):
         type("Mine", (base,), members, name=name)
+
+
+def test_statistics_that_are_returned_are_refused(task):
+    chip = with_effect(on_cells=lambda *_: None, margin=lambda *_: (0, 1), moments=lambda *_: 0.1)
+    with pytest.raises(ValueError, match="moments of 'mine' must change its argument"):
+        predict_accuracy(*task, chip=chip)
+    with pytest.raises(ValueError, match="margin of 'mine' must change its argument"):
+        charges(chip.replace({"adc.range": "calibrated"}), calibrate=V)
+
+
+def test_a_margins_pair_may_come_in_either_order():
+    def ranges(*pair):
+        def margin(self, line):
+            line.offset += pair
+
+        chip = with_effect(IDEAL, on_cells=lambda *_: None, margin=margin)
+        chip = chip.replace({"adc.bits": 2, "adc.range": "calibrated"})
+        return vars(chip.fabricate().program(W, 1, 1, calibrate=V).ranges)
+
+    assert ranges(0, -5) == ranges(-5, 0) != ranges(0, 0)
+
+
+def test_a_numbered_draw_is_none_of_kernsils_own():
+    def on_lines(self, lines):
+        lines.offset += sum(lines.normal(number) for number in range(16)) / 4
+
+    mine, ours = with_effect(on_lines=on_lines), FINE.replace({"mismatch.row_offset_sigma": 1})
+    offsets = [chip.fabricate().program([[1]] * 4000, 1, 1).circuit.tile(0).offset for chip in (mine, ours)]
+    assert np.cov(offsets) == pytest.approx(np.eye(2), abs=0.08)
+
+
+def test_a_netlist_holds_a_static_effect_from_any_section_and_no_noise():
+    class Stale(Effect, name="stale"):
+        loss = Key("retention.loss", 0.0)
+
+        def on_cells(self, cells):
+            cells.add(-self.loss)
+
+    noisy = with_effect(IDEAL, on_cycles=lambda self, cycles: cycles.add_noise(1))
+    row = noisy.replace({"retention.loss": 0.25}).fabricate().spice_row([1] * 4, [[1] * 4])
+    assert row.model == pytest.approx([3]) and "C0 cell0 0 7.5e-15" in row.netlist
+
+
+def test_a_default_is_checked_like_any_value():
+    assert (
+        Key("line.mine", [np.float32(1)]).default == (1,) and Key("line.mine", np.float64(0)).checked(1) == 1
+    )
+    with pytest.raises(ValueError, match=r"line\.mine = 0\.0: must be greater than 0"):
+        Key("line.mine", 0.0, gt=0)
+    with pytest.raises(ValueError, match=r"line\.mine cannot be None"):
+        Key("line.mine", None)
 
 
 def test_its_keys_are_checked_saved_and_absent_from_other_chips(tmp_path):
@@ -176,9 +240,24 @@ def test_a_sweep_runs_todays_code_in_other_processes_and_saved_folders(task, tmp
     assert done.stdout.split() == [b"3"]
 
 
+class TestOwnThresholds:
+    def define(self, draw):
+        members = {"sigma": Key("adc.mine", 0.0), "draw": draw, "events": lambda *_: (1,) * 5}
+        type("Mine", (Adc,), members, name="mine")
+        return IDEAL.replace({"adc.type": "mine", "adc.bits": 1, "adc.mine": 1}).fabricate()
+
+    def test_two_draws_are_independent(self):
+        array = self.define(lambda self, normal: normal(1) - normal(1)).program([[1]] * 4000, 1, 1)
+        assert array.circuit.adcs(0).parameters.var() == pytest.approx(2, rel=0.08)
+
+    def test_a_draw_that_returns_nothing_is_refused(self):
+        with pytest.raises(ValueError, match=r"adc\.mine would do nothing"):
+            self.define(lambda self, normal: None).program(W, 1, 1)
+
+
 class TestOwnConversion:
-    def define(self, convert):
-        members = {"convert": convert, "timing": lambda self, bits: (4, 0), "events": lambda *_: (1,) * 5}
+    def define(self, convert, timing=(4, 0)):
+        members = {"convert": convert, "timing": lambda self, bits: timing, "events": lambda *_: (1,) * 5}
         type("Mean", (Adc,), members, name="mean")
         return IDEAL.replace({"adc.type": "mean"})
 
@@ -197,6 +276,31 @@ class TestOwnConversion:
         assert np.array_equal(die.program(W, 1, 2).matmul(3 * V), 3 * V @ W.T)
         with pytest.raises(ValueError, match="4 cycles are no multiple of the 8 unary planes"):
             die.program(W, 1, 3)
+
+    def test_its_steps_are_taken_once_in_a_conversion(self):
+        slow = self.define(TestOwnConversion.mean).replace({"cost.adc_clock_mhz": 1})
+        assert matrix_cost(slow, W, V, weight_bits=1, input_bits=2).vectors_per_s == pytest.approx(1e6 / 2)
+
+    @pytest.mark.parametrize("timing", [(0, 0), (2.5, 0), (1, -1)])
+    def test_a_timing_is_in_whole_cycles(self, timing):
+        with pytest.raises(ValueError, match="cycles must be a whole number"):
+            self.define(TestOwnConversion.mean, timing).schedule(1)
+
+    def deployed(self, timing, coding="binary"):
+        X, keys = V[:8, :6] * 1.0, {"input.coding": coding, "noise.read_sigma": 1}
+        die = self.define(TestOwnConversion.mean, timing).replace(keys).fabricate()
+        return die.deploy(quantize(SVC().fit(X, [0, 1] * 4), X, bits=2)), X[:2]
+
+    @pytest.mark.xfail(strict=True, reason="the replay looks its codes up by cycle, not by conversion")
+    @pytest.mark.parametrize("coding", ["binary", "unary"])
+    def test_the_digital_side_takes_its_codes(self, coding, need):
+        need("iverilog")
+        assert cosimulate(*self.deployed((12, 0), coding), "icarus")
+
+    def test_the_digital_side_refuses_one_that_waits(self, tmp_path):
+        deployment, X = self.deployed((4, 2))
+        with pytest.raises(ValueError, match="gives bit streams"):
+            generate_digital_side(deployment, tmp_path, X)
 
     def test_codes_out_of_range_are_refused(self):
         with pytest.raises(ValueError, match="a code from 0 to 511"):
