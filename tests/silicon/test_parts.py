@@ -104,6 +104,15 @@ def test_the_analytic_model_matches_the_dies_or_refuses(name, key, cell):
     assert rms(bias - errors.mean(axis=0)) < 0.3 * rms(errors)
 
 
+@pytest.mark.parametrize("key", ["noise.read_sigma", "mismatch.row_offset_sigma"])
+def test_a_reference_row_doubles_the_variance_that_dithers_an_adc(key):
+    def bias(settings):
+        array = program(SMALL.replace({"adc.bits": 3, "adc.range": (2, 30)} | settings))
+        return ProductErrors(array.placement, array.ranges, V)(V).bias
+
+    assert bias({key: 1, "array.reference_row": True}) == pytest.approx(bias({key: 2**0.5}), abs=1e-3)
+
+
 @CELLS
 @pytest.mark.parametrize("reference_row", [False, True])
 @pytest.mark.parametrize(("name", "key"), [case for case in STRENGTHS if not PARTS[case.values[0]].is_adc])

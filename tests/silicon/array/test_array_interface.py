@@ -74,6 +74,11 @@ def test_recombination_rounds_once_with_sixteen_fraction_bits():
     assert np.array_equal(array.matmul(V), (total.sum(axis=(2, 3, 4)) + 2**15) >> 16)
 
 
+def test_modulation_takes_every_value_that_cannot_overflow():
+    die = Chip.load("ideal").replace({"array.cell": "xor", "input.modulation_bits": 2}).fabricate()
+    assert set(die.program(np.ones((1, 200)), 1, 2).modulation) == set(range(15 - 3 + 1))
+
+
 def test_dies_and_slots_have_errors_of_their_own():
     chip, (W, V) = (
         IDEAL.replace({"mismatch.cell_sigma": 0.2}),

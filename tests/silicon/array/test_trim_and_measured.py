@@ -73,6 +73,12 @@ def test_measured_rows_replace_drawn_ones_and_repeat_over_arrays():
     assert codes[0, :, :, 0, 0].T.ravel().tolist() == [8, 19, 13, 11, 8, 19]
 
 
+def test_each_tile_starts_on_a_new_arrays_measured_rows():
+    chip = IDEAL.replace({"array.rows": 4, "array.columns": 1, "measured.row_offsets": np.arange(8)})
+    codes = chip.fabricate().program(np.zeros((3, 2)), 1, 1).codes([[0, 0]])
+    assert codes.reshape(3, 2).T.tolist() == [[0, 1, 2], [4, 5, 6]]
+
+
 def test_measured_thresholds_set_each_adcs_codes():
     thresholds = [[0.5, 1.5, 2.5], [1.25, 1.3, 2.9]]
     changes = {"array.rows": 2, "adc.bits": 2, "adc.range": (0, 12), "measured.adc_thresholds": thresholds}
