@@ -43,10 +43,8 @@ def normalized_form(form: Form) -> Form | None:
 
 
 def _has_constant_diagonal(node: Reduce) -> bool:
-    return isinstance(node.g, ConstantDiagonalPair) or node.g in (
-        Op.SQUARED_DIFFERENCE,
-        Op.ABSOLUTE_DIFFERENCE,
-    )
+    differences = Op.SQUARED_DIFFERENCE, Op.ABSOLUTE_DIFFERENCE
+    return isinstance(node.g, ConstantDiagonalPair) or node.g in differences
 
 
 def _diagonal(form: Form, of_input: bool) -> Form:

@@ -99,8 +99,8 @@ class Cycles:
     __slots__ = (
         "_applied",
         "_counts",
-        "_first",
         "_placement",
+        "_vectors",
         "charge",
         "decay",
         "gain",
@@ -112,9 +112,10 @@ class Cycles:
     def __init__(
         self, placement: Placement, applied: np.ndarray, first: int, key: np.ndarray, stream: int
     ) -> None:
-        self._placement, self._applied, self._first, self._counts = placement, applied, first, None
+        self._placement, self._applied, self._counts = placement, applied, None
+        self._vectors = np.arange(len(applied), dtype=np.uint64)[:, None] + np.uint64(first)
         tiles, cycles = np.arange(placement.tiles)[:, None, None], np.arange(placement.schedule.array_cycles)
-        self.keys = derive(key, tiles, Kind.READ, stream, self._vectors(), cycles)
+        self.keys = derive(key, tiles, Kind.READ, stream, self._vectors, cycles)
         self.charge, self.gain = np.zeros(self.keys.shape), np.ones(self.keys.shape)
         self.noise, self.decay, self.timed = 0.0, 0.0, False
 
@@ -141,11 +142,8 @@ class Cycles:
         """The refresh's phase in its period, and how many columns it has reached: (vectors, cycles)."""
         chip, schedule = self._placement.chip, self._placement.schedule
         period = chip.retention.refresh_us * chip.array.clock_mhz
-        phase = (self._vectors() * float(schedule.cycles) + schedule.clock_of_cycle) % period / period
+        phase = (self._vectors * float(schedule.cycles) + schedule.clock_of_cycle) % period / period
         return phase, (phase * chip.array.columns).astype(np.int32) + 1
-
-    def _vectors(self) -> np.ndarray:
-        return np.arange(len(self._applied), dtype=np.uint64)[:, None] + np.uint64(self._first)
 
     def _counted(self) -> np.ndarray:
         if self._counts is None:

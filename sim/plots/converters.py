@@ -10,6 +10,7 @@ from ...algorithms.batching import blocks
 from ...algorithms.checks import whole_number
 from ...silicon.device.array import Array
 from ...silicon.device.deployment import Deployment
+from ...silicon.device.transfer import Transfer
 from .style import COLORS, DASHES, GREY, INK, Entry, axes, color, legend
 
 Programmed = Array | Deployment
@@ -117,17 +118,13 @@ def adc_inl(programmed: Programmed, *, lines: int = 3, reduction: int = 0, ax: A
 def transition_levels(array: Array, lines: int) -> np.ndarray:
     """The least steady input, in LSB, that gives each code from 1 up: shape (lines, 2^bits − 1).
 
-    Bisection looks up to one full scale beyond the range, which is where it leaves a code that never comes.
+    A code that never comes is put one full scale beyond the range.
     """
     lines = min(whole_number("lines", lines, 1, len(COLORS)), array.placement.lines)
-    adcs = array.circuit.adcs(0)[:lines]
-    scale = adcs.levels
-    codes = np.arange(1, scale)[:, None]
-    level, step = np.full((scale - 1, lines), scale / 2), 1.5 * scale
-    while step > 1e-3:
-        step /= 2
-        level += np.where(adcs.steady(level) >= codes, -step, step)
-    return level.T
+    adcs = array.circuit.adcs(0)
+    return np.clip(
+        [Transfer(adcs[n : n + 1]).thresholds for n in range(lines)], -adcs.levels, 2 * adcs.levels
+    )
 
 
 def _array(programmed: Programmed, reduction: int) -> Array:

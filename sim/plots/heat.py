@@ -53,15 +53,13 @@ def heat_map(
         word_ticks(axis, [value_text(setting) for setting in points.values(key)])
 
     if max(cells.shape) <= _MOST_WRITTEN:
-        centred: Any = {
-            "ha": "center",
-            "va": "center",
-            "fontsize": "small" if cells.shape[1] < 8 else "x-small",
-        }
+        size = "small" if cells.shape[1] < 8 else "x-small"
         for column, row, number, error in zip(columns, rows, figures, points.rows["error"], strict=True):
             dark = np.isfinite(number) and np.less(image.norm(number), 0.5)
             text = "failed" if error else _cell_text(100 * number if share else number, value)
-            ax.text(column, row, text, color="white" if dark else INK, **centred)
+            ax.text(
+                column, row, text, color="white" if dark else INK, ha="center", va="center", fontsize=size
+            )
     return ax
 
 

@@ -16,6 +16,8 @@ from ...algorithms.inputs import feature_matrix
 from ...algorithms.machines.incremental import IncrementalSVC
 from .style import COLORS, DASHES, GREY, INK, MARKERS, axes, check_series, color, legend, literal, percent
 
+_SAMPLES: Any = {"markersize": 4.5, "markeredgecolor": "white", "markeredgewidth": 0.4}
+
 
 def roc(y: Any, scores: Any, *, ax: Axes | None = None) -> Axes:
     """Draw on `ax` detections against false alarms, for one `decision_function` or for several by name.
@@ -88,13 +90,8 @@ def decision_boundary(
         ax.plot(*samples.T, ".", color=INK, markersize=3)
     for number, label in enumerate(classes):
         members = samples[:0] if y is None else samples[np.asarray(y) == label]
-        look: Any = {
-            "color": color(number),
-            "markersize": 4.5,
-            "markeredgecolor": "white",
-            "markeredgewidth": 0.4,
-        }
-        entries.append((ax.plot(*members.T, MARKERS[number], **look)[0], str(label)))
+        (marks,) = ax.plot(*members.T, MARKERS[number], color=color(number), **_SAMPLES)
+        entries.append((marks, str(label)))
     if reference is not None:
         _borders(
             ax, u, v, np.asarray(reference.predict(grid)), linewidths=1.2, colors=INK, linestyles="dashed"

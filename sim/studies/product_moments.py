@@ -36,10 +36,8 @@ class ProductErrors:
 
     def __init__(self, placement: Placement, ranges: AdcRanges, typical: np.ndarray) -> None:
         self.placement, self.schedule, self.xor = placement, placement.schedule, placement.xor
-        self.line, self.tiles = (
-            moments_of(placement.chip),
-            [placement.columns_of(t) for t in range(placement.tiles)],
-        )
+        self.line = moments_of(placement.chip)
+        self.tiles = [placement.columns_of(t) for t in range(placement.tiles)]
         bits = _bits(placement.weights, placement.weight_bits)
         self.stored = [np.ascontiguousarray(_packed(bits[..., t]).transpose(1, 2, 0)) for t in self.tiles]
         self.ones = [np.bitwise_count(words).sum(axis=1, dtype=np.float32) for words in self.stored]
@@ -220,12 +218,8 @@ def _add_common_ones(total: np.ndarray, word: np.uint64, words: np.ndarray, shar
 def _add_entries(line: np.ndarray, table: np.ndarray, places: np.ndarray, weight: np.float32) -> None:
     for m in range(len(places)):
         at = 4 * places[m]
-        bias, static, fresh, slope = (
-            table[at + BIAS],
-            table[at + STATIC],
-            table[at + FRESH],
-            table[at + SLOPE],
-        )
+        bias, static = table[at + BIAS], table[at + STATIC]
+        fresh, slope = table[at + FRESH], table[at + SLOPE]
         line[4 * m + BIAS] += weight * bias
         line[4 * m + STATIC] += weight * static
         line[4 * m + FRESH] += weight * weight * fresh

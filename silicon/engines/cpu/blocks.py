@@ -73,10 +73,8 @@ def lay_out(circuit: Circuit) -> tuple[Blocks, Constants]:
     adcs = []
     for t, width in enumerate(widths):
         tile = circuit.tile(t)
-        stored[:, t, :width], deviation[:, t, : len(tile.deviation)] = (
-            blocks(tile.stored),
-            blocks(tile.deviation),
-        )
+        stored[:, t, :width] = blocks(tile.stored)
+        deviation[:, t, : len(tile.deviation)] = blocks(tile.deviation)
         gain[:, t], offset[:, t], steps[t] = blocks(tile.gain), blocks(tile.offset), tile.deviation_step
         adcs.append(tile.adcs)
 

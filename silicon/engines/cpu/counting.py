@@ -30,9 +30,7 @@ def tabulate(table: np.ndarray, stored: np.ndarray, charges: np.ndarray | None, 
     dtype = table.dtype.type
     for group in range(len(stored) // 4):
         idle = full(0, dtype)
-        for column in range(
-            4 * group, 4 * group + 4 * xor
-        ):  # the pairs that store a zero agree with no input
+        for column in range(4 * group, 4 * group + 4 * xor):  # pairs that store 0 agree with no input
             idle += _charge(charges, column, 1 - load(stored, column * LANES).astype(dtype))
         store(table, group * _TABLE, idle)
         for bit in range(4):

@@ -34,9 +34,7 @@ class CpuEngine:
         steps = np.zeros((len(row), LANES, 1, 1))
         if recombination is not None:
             steps = recombination.steps[row % len(recombination.steps), :, plane] * self.used[..., None, None]
-            most = (
-                placement.tiles * self.constants.top
-            )  # what one conversion's codes can add up to, in 32 bits
+            most = placement.tiles * self.constants.top  # what one conversion's codes add up to, in 32 bits
             if most >= 2**32:
                 steps = np.broadcast_to(steps, (*row.shape, placement.tiles, steps.shape[-1]))
             if (steps == steps[..., :1]).all() and most * placement.schedule.weights.sum() < 2**32:
@@ -54,12 +52,10 @@ class CpuEngine:
             out[:] = digital.offsets
             if digital.input_gain:
                 out += digital.input_gain * applied[batch].sum(axis=1, dtype=np.int64)[:, None]
-            clipped = self._run(
-                applied[batch], first + batch.start, stream, products=out, count=count
-            ).clipped
+            done = self._run(applied[batch], first + batch.start, stream, products=out, count=count)
             if digital.fraction_bits:
                 out >>= digital.fraction_bits
-            return int(clipped.sum(axis=1, dtype=np.int64)[self.used].sum()) if count else 0
+            return int(done.clipped.sum(axis=1, dtype=np.int64)[self.used].sum()) if count else 0
 
         return products, sum(self._in_batches(run, len(applied), 0))
 
@@ -95,10 +91,8 @@ class CpuEngine:
         rounds = -(-vectors // (max(cycles // placement.schedule.array_cycles, 1) * threads))
         size = max(-(-vectors // max(rounds * threads, 1)), 1)
         batches = [slice(start, start + size) for start in range(0, vectors, size)]
-        if (
-            threads == 1
-            or vectors * placement.schedule.array_cycles * self.used.size * placement.tiles < 2**18
-        ):
+        work = vectors * placement.schedule.array_cycles * self.used.size * placement.tiles
+        if threads == 1 or work < 2**18:
             return list(map(run, batches))
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(run, batches))
@@ -122,9 +116,9 @@ class CpuEngine:
         patterns = patterns.take(placement.schedule.plane_of_cycle, axis=2).reshape(tiles, cycles, -1)
 
         drive = self.circuit.drive(applied, first, stream)
-        constants = (
-            self.constants if drive.is_neutral else self.constants._replace(analog=True, error_free=False)
-        )
+        constants = self.constants
+        if not drive.is_neutral:
+            constants = constants._replace(analog=True, error_free=False)
         drive = drive._replace(refreshed=np.minimum(drive.refreshed, self.blocks.widths[:, None, None]))
         drive = Drive(*(value.reshape(tiles, cycles, *value.shape[3:]) for value in drive))
         sums = (vectors, placement.schedule.conversions, LANES)
