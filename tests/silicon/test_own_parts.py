@@ -291,7 +291,6 @@ class TestOwnConversion:
         die = self.define(TestOwnConversion.mean, timing).replace(keys).fabricate()
         return die.deploy(quantize(SVC().fit(X, [0, 1] * 4), X, bits=2)), X[:2]
 
-    @pytest.mark.xfail(strict=True, reason="the replay looks its codes up by cycle, not by conversion")
     @pytest.mark.parametrize("coding", ["binary", "unary"])
     def test_the_digital_side_takes_its_codes(self, coding, need):
         need("iverilog")

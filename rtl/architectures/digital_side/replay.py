@@ -66,9 +66,8 @@ class Replay(wiring.Component):
                 _recording(m, f"{name}_bits", bits.reshape(n * schedule.cycles, -1), 1, cycle + step)
             )
         else:
-            codes = np.moveaxis(array.codes(inputs, self._first), -1, 1).reshape(
-                -1, array.tiles * array.weight_bits
-            )
+            codes = np.moveaxis(array.codes(inputs, self._first), -1, 1).repeat(schedule.integrate, axis=1)
+            codes = codes.reshape(-1, array.tiles * array.weight_bits)
             address = (cycle - 1) * array.shape[0] + port.row
             m.d.comb += port.codes.eq(_recording(m, f"{name}_codes", codes, array.chip.adc.bits, address))
         return step & ((port.drive != due[0]) | port.drive & (port.plane != due[1:]))
