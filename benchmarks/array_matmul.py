@@ -34,9 +34,9 @@ EVERY_ERROR = MISMATCH | {
 Matmul = Callable[[np.ndarray], np.ndarray]
 
 
-def on_die(weights: np.ndarray, errors: dict, engine: str = "cpu") -> Matmul:
+def on_die(weights: np.ndarray, errors: dict) -> Matmul:
     chip = Chip.load("ideal").replace({"adc.bits": ADC_BITS, "adc.range": (0, ADC_TOP)} | errors)
-    return chip.fabricate().program(weights, BITS, BITS, engine=engine).matmul
+    return chip.fabricate().program(weights, BITS, BITS).matmul
 
 
 def with_blas(weights: np.ndarray, errors: dict) -> Matmul:

@@ -34,7 +34,7 @@ Dies = Annotated[int, option("N", "How many dies to fabricate.")]
 Seed = Annotated[int, option("S", "The seed of all that is random.")]
 Metric = Annotated[str | None, option("NAME", "accuracy, auc or r2; by default the task's own.")]
 Jobs = Annotated[int | None, option("N", "Processes to run; by default one for each core.")]
-Engine = Annotated[str, option("NAME", "cpu, cuda or reference; all give the same bits.")]
+Engine = Annotated[str, option("NAME", "cpu, or reference for plain NumPy; both give the same bits.")]
 Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler.")]
 
 _LAYOUT = {

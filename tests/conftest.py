@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, is_hypothesis_test, settings
 
+from kernsil.silicon.engines import ENGINES
+
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -88,15 +90,10 @@ def need():
     return check
 
 
-@pytest.fixture(scope="session", params=["cpu", "cuda"])
+@pytest.fixture(scope="session", params=[name for name in ENGINES if name != "reference"])
 def engine(request):
-    """Each fast engine's name. Without a GPU the CUDA engine's tests skip, in CI too."""
-    from kernsil.silicon.engines import checked_engine
-
-    try:
-        return checked_engine(request.param)
-    except ValueError as error:
-        pytest.skip(str(error))
+    """Each fast engine's name."""
+    return request.param
 
 
 @pytest.fixture(scope="session")

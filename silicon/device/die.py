@@ -51,7 +51,7 @@ class Die:
             signed: Whether both may be negative.
             calibrate: For a calibrated ADC range: vectors (n, inputs), or another die's `ranges` for W.
             slot: Matrices in different slots lie in different arrays, with errors of their own.
-            engine: What simulates it: "cpu", "cuda" or "reference". All give the same bits.
+            engine: What simulates it: "cpu", or "reference" for plain NumPy. Both give the same bits.
         """
         placement = Placement.of(self.chip, W, weight_bits, input_bits, signed)
         return Array(placement, self._key(slot), ranges_for(placement, calibrate), engine)

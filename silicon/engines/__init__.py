@@ -4,17 +4,14 @@ from ...algorithms.checks import one_of
 from ..circuit import Circuit
 from ..mapping.recombination import Recombination
 from .cpu.engine import CpuEngine
-from .cuda.engine import CudaEngine, cupy
 from .reference import ReferenceEngine
 
-Engine = CpuEngine | CudaEngine | ReferenceEngine
-ENGINES = {"cpu": CpuEngine, "cuda": CudaEngine, "reference": ReferenceEngine}
+Engine = CpuEngine | ReferenceEngine
+ENGINES = {"cpu": CpuEngine, "reference": ReferenceEngine}
 
 
 def checked_engine(name: str) -> str:
     one_of("engine", name, *ENGINES)
-    if name == "cuda":
-        cupy()
     return name
 
 

@@ -137,7 +137,7 @@ def simulate(
         threshold: The score at which a die passes; by default, 0.01 below the float model's.
         refit: Whether each die gets coefficients of its own.
         lengths: For forward decoding, the number of rows in each sequence of X.
-        engine: "cpu", "cuda" or "reference". All give the same bits.
+        engine: "cpu", or "reference" for plain NumPy. Both give the same bits.
     """
     lot = Lot.of(fixed, chip, calibrate, seed, engine)
     task = Task.of(fixed.source, X, y, metric, lengths)

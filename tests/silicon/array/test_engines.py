@@ -132,7 +132,7 @@ def test_many_vectors_in_small_batches(design, vectors, engine, monkeypatch):
 
 
 def test_an_unknown_engine_is_refused():
-    with pytest.raises(ValueError, match="engine must be 'cpu' or 'cuda' or 'reference', not 'gpu'"):
+    with pytest.raises(ValueError, match="engine must be 'cpu' or 'reference', not 'gpu'"):
         IDEAL.fabricate().program([[1]], 1, 1, engine="gpu")
 
 

@@ -1,1 +1,0 @@
-"""The engine for NVIDIA GPUs, on CuPy."""
