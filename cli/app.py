@@ -47,7 +47,7 @@ def _flag(command: Any, name: str, value: Any) -> str | None:
         return option.secondary_opts[0] if value is False else flag
     if value is None:
         return flag
-    return f"{flag} {value if str(value).lstrip('-').isalnum() else repr(value)}"
+    return f"{flag} {value if str(value).replace('-', '').isalnum() else repr(value)}"
 
 
 for panel, commands in {

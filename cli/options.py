@@ -41,13 +41,22 @@ _LAYOUT = {
     "label": (str, "NAME|INDEX", "The label's column (from 0), or 'none'; by default the last."),
     "ignore": (list[str], "NAME|INDEX", "A column to leave out; repeatable."),
     "one_hot": (list[str], "NAME|INDEX", "A column of categories; repeatable."),
+    "keep": (list[str], "NAME|INDEX", "A column to use though it looks like ids or times; repeatable."),
     "header": (bool, "", "Whether the first row names the columns."),
+    "totals": (bool, "", "Whether the table closes with totals or means."),
+    "drop_incomplete": (bool, "", "Leave out the rows in which a value is missing."),
+    "all_classes": (bool, "", "Take each label, as it is spelled, for a class."),
+    "encoding": (str, "NAME", "The text's encoding, such as cp1252 or utf-16; UTF-8 by default."),
     "delimiter": (str, "CHAR", "What separates cells: a character, 'tab' or 'space'."),
     "decimal": (str, ".|,", "The decimal mark; the other may then group thousands."),
     "skip_rows": (int, "N", "Rows to pass over at the top."),
     "first_index": (int, "0|1", "Where the indices of LIBSVM text start."),
     "features": (int, "N", "How many features a LIBSVM file has, counting unused ones."),
 }
+_SWITCHES = {
+    "drop_incomplete": ["--drop-incomplete"],
+    "all_classes": ["--all-classes"],
+}  # these have no --no-
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
@@ -64,7 +73,9 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind | None, option(metavar, help, rich_help_panel="Reading data")],
+            annotation=Annotated[
+                kind | None, option(metavar, help, *_SWITCHES.get(name, ()), rich_help_panel="Reading data")
+            ],
         )
         for name, (kind, metavar, help) in _LAYOUT.items()
     ]

@@ -5,8 +5,10 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
+from typing import IO, Any
 
 from ..files import StrPath
+from ..wording import keyword
 
 MAX_FEATURES = 1_000_000
 MAX_VALUES = 150_000_000
@@ -43,25 +45,35 @@ def unpacking(kind: str) -> Iterator[None]:
         raise ValueError(f"it is truncated, damaged or not {kind} ({error})") from error
 
 
-def read_lines(path: StrPath) -> Iterator[str]:
-    """The lines of a UTF-8 file, which is gzipped if its name ends in `.gz`."""
-    total = 0
-    with (gzip.open if str(path).lower().endswith(".gz") else open)(path, "rt", encoding="utf-8-sig") as file:
+def open_file(path: StrPath, mode: str, encoding: str | None = None) -> IO[Any]:
+    """A file to read, which is gzipped if its name ends in `.gz`."""
+    opener: Any = gzip.open if str(path).lower().endswith(".gz") else open
+    return opener(path, mode, encoding=encoding)
+
+
+def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
+    """The lines of a text file. Without an `encoding` it is UTF-8, and the user has no say in that."""
+    total, problem = 0, f"it is not {(encoding or 'utf-8').upper()} text"
+    if encoding:
+        problem += (
+            f": name its encoding, as in {keyword('encoding', 'cp1252')} or {keyword('encoding', 'utf-16')}"
+        )
+    with open_file(path, "rt", encoding or "utf-8") as file:
         for number in count(1):
             try:
                 line = file.readline(MAX_LINE_LENGTH + 1)
-            except UnicodeDecodeError as error:
-                raise ValueError(
-                    "it is not UTF-8 text; from a spreadsheet, save as CSV UTF-8 or xlsx"
-                ) from error
+            except UnicodeError as error:
+                raise ValueError(problem) from error
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
                 raise ValueError(f"it is truncated, damaged or not gzipped ({error})") from error
             if not line:
                 return
+            if "\0" in line:
+                raise ValueError(problem)
             if number > MAX_LINES:
                 raise ValueError(f"it is over the limit of {MAX_LINES:,} lines")
             if len(line) > MAX_LINE_LENGTH:
                 raise ValueError(f"line {number} is over the limit of {MAX_LINE_LENGTH:,} characters")
             if (total := total + len(line)) > MAX_TEXT:
                 raise ValueError(f"it is over the limit of {MAX_TEXT:,} characters")
-            yield line
+            yield line.removeprefix("\ufeff") or "\n"

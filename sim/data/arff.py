@@ -1,85 +1,90 @@
-"""Weka's ARFF, dense or sparse."""
+"""Weka's ARFF, dense or sparse. As in Weka, a comma is white space, and `%` starts a comment."""
 
 import re
-from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ...algorithms.interchange.text import check_size, naming, read_lines
 from .file_layout import FileLayout
 from .labels import normalised
-from .numbers import is_number
-from .text_table import Row, TextTable
+from .numbers import number
+from .table import Table, line_of
 
 _QUOTED = r"""'(?:\\.|[^\\'])*+'|"(?:\\.|[^\\"])*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
-_CELL = re.compile(rf"(?:{_QUOTED}|[^,%])*+")
+_WORD = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
+_PHRASE = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%][^,{{}}%]*")  # other writers leave spaces unquoted
+_BARE_ROW = re.compile(r"""[^\s,{}%'"]++(?:,[^\s,{}%'"]++)*+""")
 
 
-def read_arff(path: Path, layout: FileLayout) -> TextTable:
-    layout.only("ARFF", "label", "ignore", "one_hot", "features")
-    lines = ((number, line.strip()) for number, line in enumerate(read_lines(path), 1))
-    lines = ((number, line) for number, line in lines if line and not line.startswith("%"))
-    names, declared = [], {}
-    for number, line in lines:
-        if line.lower().startswith("@data"):
+def read_arff(path: Path, layout: FileLayout) -> Table:
+    layout.without("ARFF", "header", "delimiter", "decimal", "skip_rows", "first_index")
+    lines = ((row, line.strip()) for row, line in enumerate(read_lines(path, layout.codec), 1))
+    lines = ((row, line) for row, line in lines if line.strip(", \t") and not line.startswith("%"))
+    names, levels, phrases = [], {}, {}
+    for row, line in lines:
+        key, *words = _tokens(line) or [""]
+        if key.lower() == "@data":
             break
-        if attribute := _ATTRIBUTE.fullmatch(line):
-            if attribute[2].startswith("{"):
-                declared[len(names)] = [
-                    _unquoted(cell) for cell in _split(attribute[2][1:].rpartition("}")[0])
-                ]
-            names.append(_unquoted(attribute[1]))
+        if key.lower() == "@attribute" and len(words) > 1:
+            if words[1] == "{":
+                levels[len(names)] = [_unquoted(word) for word in words[2:] if word != "}"]
+                listed = _tokens(line[line.index("{", line.index(words[0]) + len(words[0])) :], _PHRASE)
+                phrases[len(names)] = [_unquoted(word) for word in listed[1:] if word != "}"]
+            names.append(_unquoted(words[0]))
             check_size(1, len(names))
-        elif not line.lower().startswith("@relation"):
-            raise ValueError(f"line {number}: expected @relation, @attribute or @data")
+        elif key.lower() != "@relation":
+            raise ValueError(f"line {row}: expected @relation, @attribute or @data")
     if not names:
         raise ValueError("it declares no @attribute")
-    zeros = [declared[column][0] if column in declared else "0" for column in range(len(names))]
-    levels = {column: values for column, values in declared.items() if not all(map(is_number, values))}
-    return TextTable.of(_rows(lines, zeros), len(names), tuple(names), levels=levels)
+
+    zeros = [(levels.get(column) or ["0"])[0] for column in range(len(names))]
+    rows, weights = {}, {}
+    for row, line in lines:
+        with naming(f"row {row}"):
+            check_size(len(rows) + 1, len(names))
+            rows[row], weight = _row(line, zeros)
+        if weight is not None:
+            weights[row] = weight
+    table = Table(rows, len(names), tuple(names), levels=levels, weights=weights)
+    spaced = {c: values for c, values in phrases.items() if set(values) - set(levels[c])}
+    spaced = {
+        c: values for c, values in spaced.items() if (set(values) - set(levels[c])) & set(table.text(c))
+    }
+    return replace(table, levels=levels | spaced) if spaced else table
 
 
-def _rows(lines: Iterable[tuple[int, str]], zeros: list[str]) -> Iterator[Row]:
-    for number, line in lines:
-        with naming(f"row {number}"):
-            if line.startswith("{"):
-                cells = _sparse(line, zeros)
-            else:
-                cells = (
-                    [_unquoted(cell) for cell in _split(line)]
-                    if re.search("['\"%]", line)
-                    else line.split(",")
-                )
-            if len(cells) != len(zeros):
-                raise ValueError(f"it has {len(cells)} cells for {len(zeros)} attributes")
-        yield number, cells
+def _row(line: str, zeros: list[str]) -> tuple[str, float | None]:
+    """A row as a table's line, and the `{weight}` that may follow it."""
+    if line.count(",") == len(zeros) - 1 and _BARE_ROW.fullmatch(line):
+        return line, None
+    for pattern in (_WORD, _PHRASE):
+        cells, weight = _tokens(line, pattern), None
+        if len(cells) > 3 and cells[-3::2] == ["{", "}"]:
+            if not (weight := number(cells[-2].strip())) >= 0:
+                raise ValueError(f"its weight {cells[-2][:40]!r} is not a number of at least 0")
+            del cells[-3:]
+        cells = _sparse(cells, zeros) if cells[:1] == ["{"] else cells
+        if len(cells) == len(zeros):
+            return line_of(map(_unquoted, cells)), weight
+    raise ValueError(f"it has {len(_tokens(line))} cells for {len(zeros)} attributes")
 
 
-def _sparse(line: str, zeros: list[str]) -> list[str]:
+def _sparse(words: list[str], zeros: list[str]) -> list[str]:
     """`{index value, …}`, where an attribute that is left out is 0, or its first level."""
-    cells, (entries, brace, _) = zeros.copy(), line[1:].rpartition("}")
-    if not brace or re.search(r"}\s*,\s*{", line):
-        raise ValueError("a sparse row is one pair of braces, without a weight")
-    for entry in filter(str.strip, _split(entries)):
-        match entry.split(maxsplit=1):
-            case [index, value] if index.isdecimal() and int(index) < len(cells):
-                cells[int(index)] = _unquoted(value)
-            case _:
-                raise ValueError(f"{entry.strip()[:40]!r} is not an attribute's index and its value")
+    if words[-1] != "}" or len(words) % 2:
+        raise ValueError("a sparse row is pairs of an index and a value, within one pair of braces")
+    cells = zeros.copy()
+    for index, value in zip(words[1:-1:2], words[2::2], strict=True):
+        if not index.isdecimal() or int(index) >= len(cells):
+            raise ValueError(f"{f'{index} {value}'[:40]!r} is not an attribute's index and its value")
+        cells[int(index)] = value
     return cells
 
 
-def _split(text: str) -> list[str]:
-    """The cells between commas, up to any comment. Quotes protect both."""
-    cells, start = [], 0
-    while cell := _CELL.match(text, start):
-        cells.append(cell[0])
-        start = cell.end() + 1
-        if not text.startswith(",", cell.end()):
-            break
-    return cells
+def _tokens(text: str, pattern: re.Pattern[str] = _WORD) -> list[str]:
+    return [token for token in pattern.findall(text) if not token.startswith("%")]
 
 
 def _unquoted(cell: str) -> str:
-    cell = normalised(cell)
-    return re.sub(r"\\(.)", r"\1", cell[1:-1]) if re.fullmatch(_QUOTED, cell) else cell
+    quoted = cell.startswith(("'", '"')) and re.fullmatch(_QUOTED, cell)
+    return normalised(re.sub(r"\\(.)", r"\1", cell[1:-1]) if quoted else cell)

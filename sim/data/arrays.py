@@ -13,12 +13,12 @@ from ...algorithms.wording import keyword
 from .dataset import Dataset, Wanted
 from .file_layout import FileLayout
 from .labels import labels_of
-from .numbers import TEXT, floats
+from .numbers import floats
 
 
 def read_arrays(path: Path, part: str | None, layout: FileLayout, wanted: Wanted) -> Dataset:
     """X and y, or X_`part` and y_`part`. Images and other samples with several axes are laid flat."""
-    layout.only("an .npz file", "label", "features")
+    layout.only("an .npz file", "label")
     with path.open("rb") as file, unpacking("an .npz file"):
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             check_npz_size(arrays.zip)
@@ -56,8 +56,7 @@ def _dataset(arrays: Mapping[str, np.ndarray], suffix: str, layout: FileLayout, 
     y = arrays[label]
     if y.shape not in ((len(X),), (len(X), 1)):
         raise ValueError(f"X has {len(X)} rows, and {label} has shape {y.shape}")
-    words = y.ravel().astype(str).astype(TEXT)
+    words = y.ravel().astype(str).astype(object)
     values = y.ravel().astype(float) if y.dtype.kind in "biuf" else floats(words)
-    return Dataset(
-        X, labels_of(words, values, wanted, lambda row: f"{label}[{row}]"), names, f"array {label}"
-    )
+    y = labels_of(words, values, wanted, lambda row: f"{label}[{row}]", as_spelled=layout.all_classes)
+    return Dataset(X, y, names, f"array {label}")

@@ -3,17 +3,17 @@
 import warnings
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import check_size
 from ...algorithms.wording import keyword
 from .dataset import Wanted
 from .file_layout import FileLayout
 from .heading import numbered
-from .labels import class_of, normalised
-from .numbers import number
-from .text_table import TextTable
+from .identifiers import identifier
+from .label_column import holds_classes, label_column
+from .labels import LABEL_NAMES, normalised
+from .numbers import is_missing, is_number
+from .table import Table
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,20 @@ class Selection:
     names: tuple[str, ...] | None
     label: int | None
 
+    def without_level(self, level: str) -> "Selection":
+        kept = [i for i, feature in enumerate(self.features) if feature.level != level]
+        names = self.names and tuple(self.names[i] for i in kept)
+        return Selection([self.features[i] for i in kept], names, self.label)
 
-def select(table: TextTable, layout: FileLayout, wanted: Wanted) -> Selection:
+
+def select(table: Table, layout: FileLayout, wanted: Wanted) -> Selection:
     """Match the columns to the model's by name where both have names, and by position otherwise."""
     unlabelled = layout.label == "none" and table.named("none") is None
     label = None if layout.label is None or unlabelled else table.find(layout.label, "label")
-    ignored = {table.find(column, "ignore") for column in layout.ignore}
+    ignored, kept, one_hot = (
+        {table.find(column, name) for column in getattr(layout, name)}
+        for name in ("ignore", "keep", "one_hot")
+    )
     free = [column for column in table.columns() if column not in ignored and column != label]
     if table.names and free[:1] == [0] and table.names[0] in {"", "Unnamed: 0"} - set(wanted.names or ()):
         warnings.warn("the first column has no name, so it is left out as row numbers", stacklevel=2)
@@ -44,20 +52,21 @@ def select(table: TextTable, layout: FileLayout, wanted: Wanted) -> Selection:
 
     if wanted.names and table.names and _by_name(table, wanted.names):
         features, names = _named(table, wanted.names, free), wanted.names
-        spare = sorted(set(free) - {feature.column for feature in features})
-        if find_label and spare and (len(spare) == 1 or spare[-1] == free[-1]):
-            label = spare[-1]
+        if find_label and wanted.labels:
+            label = _spare_label(table, free, features, wanted)
     else:
-        one_hot = {table.find(column, "one_hot") for column in layout.one_hot} | set(table.levels)
-        features = _expanded(table, free, one_hot)
+        categories = one_hot | {c for c, levels in table.levels.items() if not all(map(is_number, levels))}
+        spare = len(_expanded(table, free[:-1], categories)) + 1 - (wanted.n_features or 0)
+        free = _without_identifiers(table, free, kept | one_hot, wanted, spare, find_label)
+        features = _expanded(table, free, categories)
         if find_label and free and (wanted.labels or len(features) != wanted.n_features):
-            _check_last_is_label(table, free, wanted)
-            label = free[-1]
+            label = label_column(table, free, one_hot, wanted)
             features = [feature for feature in features if feature.column != label]
-        elif find_label and free and _holds_classes(table, free[-1], wanted, every=True):
-            warnings.warn(
-                f"{table.column_name(free[-1])} looks like labels, and is read as a feature", stacklevel=2
-            )
+        elif find_label and free:
+            named = [column for column in free if table.name(column) in LABEL_NAMES]
+            if named or holds_classes(table, free[-1], wanted, every=True):
+                problem = f"{table.column_name((named or free)[-1])} looks like labels"
+                warnings.warn(f"{problem}, and is read as a feature", stacklevel=2)
         _check_count(table, features, label, wanted.n_features or layout.features)
         names = _names(table, features)
     if wanted.labels and label is None:
@@ -67,14 +76,51 @@ def select(table: TextTable, layout: FileLayout, wanted: Wanted) -> Selection:
     return Selection(features, names, label)
 
 
-def _by_name(table: TextTable, names: tuple[str, ...]) -> bool:
+def _spare_label(table: Table, free: list[int], features: list[Feature], wanted: Wanted) -> int | None:
+    """The label among the columns that the model does not take."""
+    spare = sorted(set(free) - {feature.column for feature in features})
+    spare = [column for column in spare if not (identifier(table, column) or ("", False))[1]]
+    named = [column for column in spare if table.name(column) in LABEL_NAMES]
+    classes = [column for column in spare if holds_classes(table, column, wanted)] if len(spare) > 1 else []
+    if free[-1] in classes:
+        return (named if set(named) & set(classes) else spare)[-1]
+    if len(named) == 1 or len(spare) == 1:
+        return (named or spare)[0]
+    return free[-1] if free[-1] in spare else None
+
+
+def _without_identifiers(
+    table: Table, free: list[int], kept: set[int], wanted: Wanted, spare: int, find_label: bool
+) -> list[int]:
+    """The columns less ids and times. A model that takes all of them, with `spare` left over, keeps them."""
+    if len(free) <= 1 + (find_label and wanted.labels) or (wanted.n_features and spare <= 0):
+        return free
+    found = {column: kind for column in free if column not in kept and (kind := identifier(table, column))}
+    unsure = bool(wanted.n_features) and find_label and spare == 1  # is the spare column an id or the label?
+    if found and unsure:
+        if wanted.labels or any(table.name(c) in LABEL_NAMES for c in free):
+            return free
+        if holds_classes(table, free[-1], wanted):
+            return free
+    for column, (kind, sure) in found.items():
+        name, keep = table.column_name(column), keyword("keep", column)
+        if not sure or (unsure and wanted.regression and not table.name(column)):
+            raise ValueError(
+                f"{name} may hold {kind} or be a feature: give {keyword('ignore', column)} or {keep}"
+            )
+        advice = "" if table.is_text(column) and column != free[-1] else f"; to use it, give {keep}"
+        warnings.warn(f"{name} is left out, since it holds {kind}{advice}", stacklevel=2)
+    return [column for column in free if column not in found]
+
+
+def _by_name(table: Table, names: tuple[str, ...]) -> bool:
     """Numbers are no names: a LIBSVM model, or a header that counts, goes by position."""
     if numbered(table.names or ()):
         return False
     return not index_span(names) or all(table.named(name) is not None for name in names)
 
 
-def _named(table: TextTable, names: tuple[str, ...], free: list[int]) -> list[Feature]:
+def _named(table: Table, names: tuple[str, ...], free: list[int]) -> list[Feature]:
     features, available = [], set(free)
     for name in names:
         splits = [(name, None)] + [(name[:i], name[i + 1 :]) for i, c in enumerate(name) if c == "=" and i]
@@ -94,21 +140,21 @@ def _named(table: TextTable, names: tuple[str, ...], free: list[int]) -> list[Fe
     return features
 
 
-def _expanded(table: TextTable, columns: list[int], one_hot: set[int]) -> list[Feature]:
+def _expanded(table: Table, columns: list[int], one_hot: set[int]) -> list[Feature]:
     features = []
     for column in columns:
         if column not in one_hot:
             features.append(Feature(column))
             continue
-        levels = table.levels.get(column) or sorted(
-            {normalised(c) for c in table.cells[:, column]} - {"", "?"}
-        )
+        declared = table.levels.get(column, [])
+        used = {normalised(cell) for cell in table.text(column) if not is_missing(cell, among_numbers=False)}
+        levels = sorted(used) if all(map(is_number, declared)) else declared
         features += [Feature(column, level) for level in levels]
         check_size(len(table.rows), len(features))
     return features
 
 
-def _names(table: TextTable, features: list[Feature]) -> tuple[str, ...] | None:
+def _names(table: Table, features: list[Feature]) -> tuple[str, ...] | None:
     if table.names is None or numbered(table.names):
         if any(feature.level is not None for feature in features):
             reason = "the model keeps each level under its column's name"
@@ -123,29 +169,9 @@ def _names(table: TextTable, features: list[Feature]) -> tuple[str, ...] | None:
     return tuple(table.names[f.column] + ("" if f.level is None else f"={f.level}") for f in features)
 
 
-def _check_count(table: TextTable, features: list[Feature], label: int | None, count: int | None) -> None:
+def _check_count(table: Table, features: list[Feature], label: int | None, count: int | None) -> None:
     beside = "" if label is None else f" beside the label in {table.column_name(label)}"
     if not features or count not in (None, len(features)):
         needed = "" if count is None else f", and the model takes {count}"
         advice = f"check {keyword('label')}, {keyword('ignore')} and {keyword('delimiter')}"
         raise ValueError(f"it has {len(features)} features{beside}{needed}: {advice}")
-
-
-def _check_last_is_label(table: TextTable, free: list[int], wanted: Wanted) -> None:
-    """Taking the wrong end for the label would shift every feature by one."""
-    if _holds_classes(table, free[0], wanted) and not _holds_classes(table, free[-1], wanted):
-        cells = table.cells[:, free[-1]]
-        if len(free) - 1 == wanted.n_features and not np.isnan(number(cells[0].replace(",", "."))):
-            advice = f"give {keyword('label', free[0])} or {keyword('label', -1)}"
-            raise ValueError(f"the classes are in the first column, not the last: {advice}")
-
-
-def _holds_classes(table: TextTable, column: int, wanted: Wanted, *, every: bool = False) -> bool:
-    """Whether a column holds nothing but the model's classes and, with `every`, each of them."""
-    if wanted.classes is None:
-        return False
-    words = np.unique(table.cells[:, column])
-    if len(words) > 2 * len(wanted.classes):
-        return False
-    found = {class_of(normalised(word), number(word.replace(",", ".")), wanted.classes) for word in words}
-    return None not in found and (not every or len(found) == len(wanted.classes))

@@ -7,16 +7,18 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Features X of shape (rows, features), and labels y if they were asked for."""
+    """Features X of shape (rows, features), labels y if they were asked for, and any `weights` of rows."""
 
     X: np.ndarray
     y: np.ndarray | None = None
     feature_names: tuple[str, ...] | None = None
     label_name: str | None = None
+    weights: np.ndarray | None = None
 
     def __str__(self) -> str:
         labels = "" if self.label_name is None else f", labels from {self.label_name}"
-        return f"{len(self.X):,} rows of {self.X.shape[1]:,} features{labels}"
+        rows = "rows" if self.weights is None else "weighted rows"
+        return f"{len(self.X):,} {rows} of {self.X.shape[1]:,} features{labels}"
 
     def __repr__(self) -> str:
         return f"Dataset({self})"

@@ -1,5 +1,6 @@
 """What a user can say about a data file that the file does not."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -24,9 +25,14 @@ class FileLayout:
     skip_rows: int | None = None
     first_index: int | None = None
     features: int | None = None
+    encoding: str | None = None
+    keep: Sequence[str | int] = ()
+    totals: bool | None = None
+    drop_incomplete: bool = False
+    all_classes: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("ignore", "one_hot"):
+        for name in ("ignore", "one_hot", "keep"):
             columns = getattr(self, name)
             object.__setattr__(self, name, (columns,) if isinstance(columns, str | int) else tuple(columns))
         named = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -39,9 +45,22 @@ class FileLayout:
         for name, limits in {"first_index": (0, 1), "skip_rows": (0,), "features": (1, MAX_FEATURES)}.items():
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), *limits)
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.codec)
+        except LookupError:
+            wanted = "a text encoding such as cp1252 or utf-16"
+            raise ValueError(f"{subject('encoding')} must be {wanted}, not {self.encoding!r}") from None
+
+    @property
+    def codec(self) -> str:
+        return self.encoding or "utf-8"
 
     def only(self, kind: str, *applicable: str) -> None:
-        """Refuse a setting that means nothing for this `kind` of file."""
+        """Refuse every setting but these, and those that any file takes, for this `kind` of file."""
+        self.without(kind, *{field.name for field in fields(self)} - {*applicable, "features", "all_classes"})
+
+    def without(self, kind: str, *inapplicable: str) -> None:
+        """Refuse the settings that mean nothing for this `kind` of file."""
         for field in fields(self):
-            if field.name not in applicable and getattr(self, field.name) != field.default:
+            if field.name in inapplicable and getattr(self, field.name) != field.default:
                 raise ValueError(f"{keyword(field.name)} does not apply to {kind}")

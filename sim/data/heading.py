@@ -1,49 +1,51 @@
-"""The top of a spreadsheet's table: title rows, then perhaps a header, then the data."""
+"""The top of a spreadsheet's table: title rows, then perhaps a header and a row of units, then the data."""
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable
+from itertools import chain, zip_longest
 
+import numpy as np
+
+from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.wording import keyword
+from .dataset import Wanted
 from .file_layout import FileLayout
-from .labels import normalised
-from .numbers import is_number
-from .text_table import Row, TextTable
+from .labels import LABEL_NAMES, normalised
+from .numbers import is_missing, is_number, number
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 200, 2_000_000
+Rows = list[list[str]]
 
 
-def table_of(
-    rows: Iterable[Row], layout: FileLayout, *, ragged: bool = False, semicolons: bool = False
-) -> TextTable:
-    """The table in numbered rows of cells. With `ragged`, a row may leave out empty cells at its end."""
-    skip = layout.skip_rows or 0
-    rows = ((number, cells) for number, cells in rows if number > skip and any(map(str.strip, cells)))
-    sample = [(number, [cell.strip() for cell in cells]) for number, cells in _sample(rows)]
+def heading_of(
+    sample: dict[int, list[str]], layout: FileLayout, wanted: Wanted
+) -> tuple[tuple[str, ...] | None, int, int]:
+    """The columns' names, their count, and how many of the first rows, `sample`, stand above the data."""
     if not sample:
         raise ValueError("it holds no rows of data")
-    if layout.skip_rows is None and (titles := _titles([cells for _, cells in sample])):
-        title, sample = " ".join(sample[0][1]).strip(), sample[titles:]
-        warnings.warn(f"the table starts in row {sample[0][0]}, below the title {title[:40]!r}", stacklevel=2)
+    numbers, rows = list(sample), list(sample.values())
+    if start := _titles(rows) if layout.skip_rows is None else 0:
+        title = " ".join(rows[0]).strip()[:40]
+        warnings.warn(f"the table starts in row {numbers[start]}, below the title {title!r}", stacklevel=2)
+    first, *below = rows = rows[start:]
+    width = max(_extent(first), _commonest(map(_extent, rows)))
+    if len(first) == width - 1 and _names_rows([cells[0] for cells in below]):
+        first = ["", *first]  # as R writes it
+    below = [cells[:width] for cells in below]
 
-    width = max(_extent(sample[0][1]), commonest(_extent(cells) for _, cells in sample))
-    padded = all(len(cells) > width for _, cells in sample)
-    sample = list(_even(sample, width, ragged))
-    first, below = sample[0][1], [cells for _, cells in sample[1:]]
-    names = None
-    if _has_header(sample[0][0], first, below) if layout.header is None else layout.header:
-        sample = sample[1:]
-        names = tuple(normalised(name) for name in (first[0].removeprefix("# "), *first[1:]))
-    elif padded and layout.label is None:  # an empty label column would look the same
-        problem = f"every row ends in empty cells, so column {width} counts as the last"
-        warnings.warn(f"{problem}; {keyword('label')} settles the label", stacklevel=2)
-    return TextTable.of(chain(sample, _even(rows, width, ragged)), width, names, semicolons=semicolons)
-
-
-def commonest(counts: Iterable[int]) -> int:
-    """The count that occurs most often, and the largest of several such."""
-    return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
+    header = layout.header
+    if header is None:
+        header = len(first) >= width and _has_header(numbers[start], first[:width], below, layout, wanted)
+    if not header:
+        if all(len(cells) > width for cells in rows) and layout.label is None:
+            problem = f"every row ends in empty cells, so column {width} counts as the last"
+            warnings.warn(f"{problem}; {keyword('label')} settles the label", stacklevel=2)
+        return None, width, start
+    if len(first) < width:
+        return None, width, start  # and that row is refused as too short
+    if units := len(below) > 1 and len(below[0]) >= width - 1 and _are_units(below[0], below[1:]):
+        warnings.warn(f"row {numbers[start + 1]} is left out as the columns' units", stacklevel=2)
+    return tuple(map(normalised, (first[0].removeprefix("# "), *first[1:width]))), width, start + 1 + units
 
 
 def numbered(names: Iterable[str]) -> bool:
@@ -54,65 +56,103 @@ def numbered(names: Iterable[str]) -> bool:
     return len(names) > 1 and any(p == [str(i + s) for i in range(len(p))] for p in parts for s in starts)
 
 
-def _sample(rows: Iterator[Row]) -> Iterator[Row]:
-    total = 0
-    for row in islice(rows, _SAMPLE_ROWS):
-        yield row
-        if (total := total + len(row[1])) > _SAMPLE_CELLS:
-            return
-
-
-def _titles(rows: list[list[str]]) -> int:
-    """How many rows stand above the table: all above a full row of words, or else the mostly empty ones."""
-    filled = [[cell for cell in cells if cell] for cells in rows]
-    full = commonest(map(len, filled))
-    first_full = next(i for i, cells in enumerate(filled) if len(cells) >= full)
-    if not any(map(is_number, filled[first_full])):
-        return first_full
-    return next(i for i, cells in enumerate(filled) if 2 * len(cells) > full or is_number(cells[0]))
+def _commonest(counts: Iterable[int]) -> int:
+    """The count that occurs most often, and the largest of several such."""
+    return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
 
 
 def _extent(cells: list[str]) -> int:
-    return max(i for i, cell in enumerate(cells, 1) if cell)
+    return next((i for i in range(len(cells), 0, -1) if cells[i - 1]), 0)
 
 
-def _even(rows: Iterable[Row], width: int, ragged: bool) -> Iterator[Row]:
-    for number, cells in rows:
-        if len(cells) != width:
-            if any(map(str.strip, cells[width:])) or (len(cells) < width and not ragged):
-                raise ValueError(
-                    f"row {number} has {len(cells)} cells, and the table has {width} columns: mend the row, "
-                    f"or check {keyword('delimiter')} and {keyword('skip_rows')}"
-                )
-            cells = cells[:width] + [""] * (width - len(cells))
-        yield number, cells
+def _titles(rows: Rows) -> int:
+    """How many rows stand above the table: all above a full row of words, or else the mostly empty ones."""
+    filled = [list(filter(None, cells)) for cells in rows]
+    full = _commonest(map(len, filled))
+    first_full = next(i for i, cells in enumerate(filled) if len(cells) >= full)
+    if not any(map(is_number, filled[first_full])):
+        return first_full
+    return next(
+        i for i, cells in enumerate(filled) if 2 * len(cells) > full or any(map(is_number, cells[:1]))
+    )
 
 
-def _has_header(row: int, first: list[str], below: list[list[str]]) -> bool:
+def _names_rows(cells: list[str]) -> bool:
+    """Whether a column can be R's row names: each one different, and none a fraction."""
+    return len(set(cells)) == len(cells) and all(cell.isdecimal() or not is_number(cell) for cell in cells)
+
+
+def _is_numeric(cells: Iterable[str]) -> bool:
+    present = [cell for cell in cells if not is_missing(cell)][:9]
+    return 2 * sum(map(is_number, present)) > len(present)
+
+
+def _are_units(row: list[str], below: Rows) -> bool:
+    """Whether a row has words where the others have numbers, and nothing that they have."""
+    if any(is_number(cell) and cell != "1" for cell in row):
+        return False
+    columns = list(zip(row, zip_longest(*below, fillvalue=""), strict=False))
+    over_numbers = [cell for cell, cells in columns if _is_numeric(cells)]
+    words = [cell for cell in over_numbers if cell != "1" and not is_missing(cell)]
+    shared = any(cell and cell in cells for cell, cells in columns if not _is_numeric(cells))
+    return len(words) > over_numbers.count("1") and not shared
+
+
+def _has_header(row: int, first: list[str], below: Rows, layout: FileLayout, wanted: Wanted) -> bool:
     """Whether the first row names the columns: words above numbers do. A doubtful row is refused."""
-    if not below:
-        return not any(map(is_number, first))
-    columns = list(zip(*below, strict=True))
-    numeric = [2 * sum(map(is_number, cells)) > sum(map(bool, cells)) for cells in columns]
-    tops = [top for top, is_numeric in zip(first, numeric, strict=True) if is_numeric and top]
-    words = [top for top in tops if not is_number(top)]
-    if len(words) == len(tops) and not any(map(is_number, first)):
+    known = wanted.names and not index_span(wanted.names) and set(wanted.names) <= set(map(normalised, first))
+    if known or not any(map(is_number, first)):
         return True
-    advice = f"give {keyword('header', True)} or {keyword('header', False)}"
+    if not below:
+        return False
+    columns = list(zip_longest(*below, [""] * len(first), fillvalue=""))
+    numeric = [i for i, cells in enumerate(columns) if _is_numeric(cells)]
+    words = [first[i] for i in numeric if first[i] and not is_number(first[i])]
+    doubt = f"may be a header or data: give {keyword('header', True)} or {keyword('header', False)}"
     if numbered(first) or (words and numbered(filter(is_number, first))):
         if words or any(is_number(cell) and not cell.lstrip("+-").isdecimal() for cell in chain(*below)):
             return True
         if len(first) <= 4:
-            raise ValueError(f"row {row} may number the columns or be data: {advice}")
+            raise ValueError(f"row {row} counts up, so it {doubt}")
         problem = f"row {row} counts up, so it is read as a header"
         warnings.warn(f"{problem}; if it is data, give {keyword('header', False)}", stacklevel=2)
         return True
-    if words:
-        raise ValueError(
-            f"row {row} has {words[0][:40]!r} among numbers, so it may be a header or data: {advice}"
-        )
-    for top, cells, is_numeric in zip(first, columns, numeric, strict=True):
-        counts = Counter(cells)
-        if top and not is_numeric and top not in counts and len(counts) > 1 and min(counts.values()) > 2:
-            raise ValueError(f"row {row} alone has {top[:40]!r}, so it may be a header or data: {advice}")
+
+    alone = [i for i, top in enumerate(first) if not (is_missing(top) or is_number(top) or top in columns[i])]
+    if any(first[i].casefold() in LABEL_NAMES for i in alone):
+        return True
+    measured = [i for i in numeric if is_number(first[i])]
+    parts = [measured] if alone else [measured, measured[:-1], measured[1:]]  # a label may stand at an end
+    unlike = any(_is_unlike([first[i] for i in part], [columns[i][:-1] for i in part]) for part in parts)
+    if unlike and any(len(set(columns[i])) < len(below) for i in alone):
+        return True
+    if words and not (layout.drop_incomplete and all(map(is_missing, words))):
+        raise ValueError(f"row {row} has {words[0][:40]!r} among numbers, so it {doubt}")
+    if unlike:
+        raise ValueError(f"row {row} is unlike the rows below it, as wavelengths would be, so it {doubt}")
+    for i in alone:
+        if len(counts := Counter(columns[i][:-1])) > 1 and min(counts.values()) > 2:
+            raise ValueError(f"row {row} alone has {first[i][:40]!r}, so it {doubt}")
     return False
+
+
+@np.errstate(all="ignore")
+def _is_unlike(top: list[str], columns: list[tuple[str, ...]]) -> bool:
+    """Whether a row of different numbers is an axis, such as wavelengths, or lies far from the data."""
+    if len(set(top)) < max(3, len(top)):
+        return False
+    axis = np.array([number(cell.replace(",", ".")) for cell in top])
+    data = np.array([[number(cell.replace(",", ".")) for cell in cells] for cells in columns]).T
+    if not len(data := data[np.isfinite(data).all(axis=1)]):
+        return False
+    low, high, steps = data.min(axis=0), data.max(axis=0), np.diff(axis)
+    beyond = np.maximum(low - axis, axis - high)
+    if not ((steps > 0).all() or (steps < 0).all()):
+        return len(top) > 3 and len(data) >= 10 and bool((beyond > 3 * np.ptp(data)).all())
+    even = np.allclose(steps, steps[0], rtol=0.01, atol=0)
+    alone_in_order = np.mean(np.diff(data) * steps > 0) < 0.8
+    return bool(
+        (len(data) >= 3 and np.mean(beyond > (high - low if len(data) >= 10 else np.ptp(data))) > 0.8)
+        or (alone_in_order and len(top) >= (6 if even else 10))
+        or (even and not (axis % 1).any() and np.mean(data % 1 > 0) > 0.8)
+    )

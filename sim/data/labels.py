@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -9,22 +10,23 @@ import numpy as np
 
 from ...algorithms.wording import keyword
 from .dataset import Wanted
-from .numbers import number
+from .numbers import is_missing, number
 
-_MISSING = ("", "?", "nan", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!")
-_MISSING_AMONG_NUMBERS = ("na", "n/a", "null", "none", "-", "inf", "-inf")
+LABEL_NAMES = ("label", "labels", "class", "target")
 
 
 def labels_of(
-    cells: np.ndarray, values: np.ndarray, wanted: Wanted, place: Callable[[int], str]
+    cells: np.ndarray, values: np.ndarray, wanted: Wanted, place: Callable[[int], str], *, as_spelled: bool
 ) -> np.ndarray:
-    """y, from each label's text and its value (NaN for text). `place` names a row in a refusal."""
+    """y, from each label's text and its value (NaN for text). `place` names a row in a refusal.
+
+    Words that differ only in case become one class, unless they are taken `as_spelled`.
+    """
     spellings, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
     words = [normalised(word) for word in spellings]
-    missing = _MISSING + (_MISSING_AMONG_NUMBERS if np.isfinite(values).mean() > 0.5 else ())
-    if rows := [row for word, row in zip(words, first, strict=True) if word.lower() in missing]:
-        cell = cells[min(rows)]
-        raise ValueError(f"{place(min(rows))} is {repr(cell) if cell else 'empty'}, and a label is needed")
+    if (missing := missing_labels(cells, values)).any():
+        cell = cells[row := int(missing.argmax())]
+        raise ValueError(f"{place(row)} is {repr(cell) if cell else 'empty'}, and a label is needed")
     if wanted.regression:
         if np.isnan(values).any():
             row = int(np.isnan(values).argmax())
@@ -34,7 +36,10 @@ def labels_of(
         if 0 < np.isnan(values).mean() < 0.1:
             row = int(np.isnan(values).argmax())
             warnings.warn(f"{place(row)}: {cells[row][:40]!r} is text among numeric labels", stacklevel=2)
-        return np.array(words)[inverse] if np.isnan(values).any() else _whole(values)
+        if not np.isnan(values).any():
+            return _whole(values)
+        y = np.array(words)[inverse]
+        return y if as_spelled else _in_one_case(y, place)
 
     classes = wanted.classes
     found = [class_of(word, value, classes) for word, value in zip(words, values[first], strict=True)]
@@ -50,6 +55,33 @@ def labels_of(
         own = words if textual else _whole(values[first])
         found = [mine if label is None else label for label, mine in zip(found, own, strict=True)]
     return np.array(found)[inverse]
+
+
+def missing_labels(cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Whether each row lacks its label."""
+    numeric = bool(np.isfinite(values).mean() > 0.5)
+    return np.array([is_missing(cell.strip(), numeric) for cell in cells])
+
+
+def _in_one_case(y: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
+    """Each word in its commonest case. Short ones, such as the genotypes Aa and AA, may be meant."""
+    spellings: dict[str, list[str]] = {}
+    for word, _ in Counter(y.tolist()).most_common():
+        spellings.setdefault(word.casefold(), []).append(word)
+    clashes = [words for words in spellings.values() if len(words) > 1]
+    if len(clashes) > 4 and all(len(words[0]) == 1 for words in clashes):  # an alphabet
+        return y
+    apart = f"give {keyword('all_classes', True)} to keep them apart"
+    for usual, *others in clashes:
+        rows = np.isin(y, others)
+        problem = (
+            f"{place(int(rows.argmax()))}: {str(y[rows][0])[:40]!r} and {usual[:40]!r} differ only in case"
+        )
+        if sum(map(str.isalpha, usual)) < 3 and usual.casefold() not in ("no", "ok", "on", "up"):
+            raise ValueError(f"{problem}: spell them alike, or {apart}")
+        warnings.warn(f"{problem}, and are taken for one class; {apart}", stacklevel=3)
+        y[rows] = usual
+    return y
 
 
 def class_of(word: str, value: float, classes: np.ndarray) -> Any:

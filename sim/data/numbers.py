@@ -3,16 +3,23 @@
 import re
 
 import numpy as np
+import pandas as pd
 
-TEXT = np.dtypes.StringDType()
 _ANY = re.compile(r"[-+−]?(\d+([.,' \xa0\u202f]\d{3})*([.,]\d+|\.)?|[.,]\d+)([eE][-+−]?\d+)?")
 _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _OTHER = {".": ",", ",": "."}
+_MISSING = {"", "?", "nan", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+_MISSING_AMONG_NUMBERS = _MISSING | {"na", "n/a", "n.a.", "null", "none", "-", "--", ".", "inf", "-inf"}
 
 
 def is_number(text: str) -> bool:
     """Whether `text` is a number in any convention."""
     return _ANY.fullmatch(text) is not None
+
+
+def is_missing(text: str, among_numbers: bool = True) -> bool:
+    """Whether `text` stands for no value. Among words, "None" and "NA" may be meant."""
+    return text.lower() in (_MISSING_AMONG_NUMBERS if among_numbers else _MISSING)
 
 
 def is_doubtful(text: str) -> bool:
@@ -27,18 +34,13 @@ def shows_decimal(text: str, mark: str) -> bool:
 
 
 def floats(cells: np.ndarray, decimal: str = ".", *, grouped: bool = False) -> np.ndarray:
-    """The value of each cell, and NaN for one that is no finite number. With `grouped`, 1,234 may be 1234."""
-    if not any((np.strings.find(cells, mark) >= 0).any() for mark in ("_", _OTHER[decimal])):
-        try:
-            values = (cells if decimal == "." else np.strings.replace(cells, ",", ".")).astype(float)
-            return np.where(np.isfinite(values), values, np.nan)
-        except ValueError:
-            pass
-    return np.reshape([number(cell, decimal, grouped=grouped) for cell in cells.flat], cells.shape)
+    """The `number` in each cell of a column."""
+    codes, distinct = pd.factorize(cells)
+    return np.array([number(str(cell), decimal, grouped=grouped) for cell in distinct])[codes]
 
 
 def number(text: str, decimal: str = ".", *, grouped: bool = False) -> float:
-    """The value of one cell, or NaN."""
+    """The value of one cell, or NaN if it is no finite number. With `grouped`, 1,234 may be 1234."""
     marks = rf"[{_OTHER[decimal]}' \xa0\u202f]"
     grouped = grouped or not is_doubtful(text)
     if grouped and re.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}({marks}\d{{3}})+([{decimal}]\d*)?", text):

@@ -52,17 +52,17 @@ def read_data(
             case ".xlsx" | ".xlsm":
                 from .workbook import read_workbook  # openpyxl is slow to import
 
-                table = read_workbook(file, part, settings)
+                table = read_workbook(file, part, settings, wanted)
             case ".arff":
                 table = read_arff(file, settings)
             case suffix if suffix in _UNREAD_FORMATS:
                 raise ValueError(
                     f"{suffix} files are not read: use CSV, TSV, ARFF, LIBSVM text, xlsx or .npz"
                 )
-            case _ if _is_libsvm_text(file):
+            case _ if _is_libsvm_text(file, settings.codec):
                 return read_sparse(file, settings, wanted)
             case _:
-                table = read_delimited(file, settings)
+                table = read_delimited(file, settings, wanted)
         return dataset_of(table, settings, wanted)
 
 
@@ -90,7 +90,7 @@ def read_model(
     used = span
     if data is not None:
         with naming(data):
-            sparse = _is_libsvm_text(_split(data)[0])
+            sparse = _is_libsvm_text(_split(data)[0], "utf-8")
         if sparse:
             used = index_span(read_data(data, labels=False).feature_names) or span
     start = min(span.start, used.start)
@@ -108,5 +108,5 @@ def _suffix(file: Path) -> str:
     return Path(file.name.lower().removesuffix(".gz")).suffix
 
 
-def _is_libsvm_text(file: Path) -> bool:
-    return _suffix(file) not in _OTHER_FORMATS + _UNREAD_FORMATS and is_sparse(file)
+def _is_libsvm_text(file: Path, encoding: str) -> bool:
+    return _suffix(file) not in _OTHER_FORMATS + _UNREAD_FORMATS and is_sparse(file, encoding)

@@ -12,19 +12,19 @@ from ...algorithms.wording import keyword
 from .dataset import Dataset, Wanted
 from .file_layout import FileLayout
 from .labels import labels_of
-from .numbers import TEXT, floats
+from .numbers import floats
 
 _START = re.compile(rf"\s*([^\s#]\S*\s+)?\d+:\s*{NUMBER}(\s|$)")
 
 
-def is_sparse(path: Path) -> bool:
+def is_sparse(path: Path, encoding: str) -> bool:
     """Whether a text file is LIBSVM's, which has no suffix of its own."""
-    return any(map(_START.match, islice(read_lines(path), 100)))
+    return any(map(_START.match, islice(read_lines(path, encoding), 100)))
 
 
 def read_sparse(path: Path, layout: FileLayout, wanted: Wanted) -> Dataset:
-    layout.only("LIBSVM text", "first_index", "features", *["label"] * (layout.label == "none"))
-    rows = SparseRows.parse(enumerate(read_lines(path), 1))
+    layout.only("LIBSVM text", "first_index", "encoding", *["label"] * (layout.label == "none"))
+    rows = SparseRows.parse(enumerate(read_lines(path, layout.codec), 1))
     span = _span(rows.span(), layout, wanted)
     for line, head, indices in zip(rows.lines, rows.heads, rows.indices, strict=True):
         if len(head) > 1:
@@ -37,8 +37,14 @@ def read_sparse(path: Path, layout: FileLayout, wanted: Wanted) -> Dataset:
     X, names = rows.dense(span), index_names(span)
     if not wanted.labels:
         return Dataset(X, None, names)
-    words = np.array(["".join(head) for head in rows.heads], TEXT)
-    y = labels_of(words, floats(words), wanted, lambda row: f"the label in line {rows.lines[row]}")
+    words = np.array(["".join(head) for head in rows.heads], object)
+    y = labels_of(
+        words,
+        floats(words),
+        wanted,
+        lambda row: f"the label in line {rows.lines[row]}",
+        as_spelled=layout.all_classes,
+    )
     return Dataset(X, y, names, "the start of each line")
 
 

@@ -10,24 +10,27 @@ from typing import Any
 import openpyxl
 
 from ...algorithms.interchange.text import unpacking
+from .dataset import Wanted
+from .delimited import table_of
 from .file_layout import FileLayout
-from .heading import table_of
 from .numbers import is_number
-from .text_table import Row, TextTable
+from .table import Table, line_of
 
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_ROWS = 2**20
 
 
-def read_workbook(path: Path, sheet: str | None, layout: FileLayout) -> TextTable:
+def read_workbook(path: Path, sheet: str | None, layout: FileLayout, wanted: Wanted) -> Table:
     """The named sheet, or the only visible one with a table of numbers. A formula gives its saved value."""
-    layout.only("a workbook", "label", "ignore", "one_hot", "header", "decimal", "skip_rows", "features")
+    layout.without("a workbook", "delimiter", "first_index", "encoding")
     with path.open("rb") as file, unpacking("an xlsx workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
             raise ValueError(f"it unpacks to over the limit of {MAX_WORKBOOK_BYTES:,} bytes")
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-            return table_of(_rows(_sheet(book, sheet), layout.decimal), layout, ragged=True)
+            rows, skip = _rows(_sheet(book, sheet), layout.decimal), layout.skip_rows or 0
+            lines = ((number, line_of(cells, "\t")) for number, cells in rows if number > skip)
+            return table_of(lines, "\t", layout, wanted, ragged=True)
 
 
 def _sheet(book: Any, name: str | None) -> Any:
@@ -45,7 +48,7 @@ def _holds_table(sheet: Any) -> bool:
     return any(sum(map(bool, cells)) > 1 and any(map(is_number, cells)) for _, cells in _rows(sheet, None))
 
 
-def _rows(sheet: Any, decimal: str | None) -> Iterator[Row]:
+def _rows(sheet: Any, decimal: str | None) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # the stated size may be wrong in either direction
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         if number > MAX_SHEET_ROWS:

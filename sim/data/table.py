@@ -1,0 +1,159 @@
+"""A table: its rows as lines of delimited text, which pandas parses, and the names of its columns."""
+
+import io
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...algorithms.wording import keyword, subject
+from .labels import normalised
+from .numbers import floats
+
+
+def line_of(cells: Iterable[str], delimiter: str = ",") -> str:
+    """Cells as one of a table's lines."""
+    return delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`lines` has the rows of data by their numbers in the file, each of `width` cells.
+
+    `decimal` is the mark under which numbers are parsed. `levels` has the values that the file declares for
+    a column, and `weights` the weight that it gives to a row, by the row's number.
+    """
+
+    lines: dict[int, str]
+    width: int
+    names: tuple[str, ...] | None
+    delimiter: str = ","
+    decimal: str = "."
+    levels: dict[int, list[str]] = field(default_factory=dict)
+    weights: dict[int, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.lines:
+            raise ValueError("it holds no rows of data")
+
+    @cached_property
+    def rows(self) -> list[int]:
+        return list(self.lines)
+
+    def without(self, rows: Iterable[int]) -> Self:
+        """The table less some rows, given by position."""
+        gone = {self.rows[row] for row in rows}
+        return replace(self, lines={row: line for row, line in self.lines.items() if row not in gone})
+
+    # Cells
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Each cell's value, or NaN for one that is no finite number. It is laid out by column."""
+        values = np.empty((len(self.lines), self.width), order="F")
+        for column, cells in enumerate(self._parsed):
+            values[:, column] = cells if self.is_plain(column) else floats(cells, self.decimal)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def is_plain(self, column: int) -> bool:
+        """Whether the parser took every cell of a column for a number."""
+        return self._parsed[column].dtype.kind in "iuf"
+
+    def is_text(self, column: int) -> bool:
+        """Whether a column is words rather than numbers."""
+        if self.is_plain(column):
+            return False
+        return 2 * np.isfinite(self.values[:, column]).sum() < (self.text(column) != "").sum()
+
+    def text(self, column: int) -> np.ndarray:
+        """A column as it is spelled."""
+        return self.texts([column])[0]
+
+    def texts(self, columns: list[int]) -> list[np.ndarray]:
+        """Some columns as they are spelled. Those that were parsed as numbers are read again."""
+        if unread := sorted(set(columns) - set(self._spelled)):
+            for column, cells in zip(unread, self._read(usecols=unread, dtype=object), strict=True):
+                self._spelled[column] = cells
+        return [self._spelled[column] for column in columns]
+
+    @cached_property
+    def _parsed(self) -> list[np.ndarray]:
+        mark = "." if self.decimal == self.delimiter else self.decimal
+        return self._read(decimal=mark) if mark == self.decimal else self._read(dtype=object)
+
+    @cached_property
+    def _spelled(self) -> dict[int, np.ndarray]:
+        return {column: cells for column, cells in enumerate(self._parsed) if isinstance(cells[0], str)}
+
+    def _read(self, **options: Any) -> list[np.ndarray]:
+        text = io.BytesIO("\n".join([*self.lines.values(), ""]).encode())
+        options |= {"names": range(self.width), "na_filter": False, "skip_blank_lines": False}
+        options |= {"skipinitialspace": True, "low_memory": False, "float_precision": "round_trip"}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*float_precision")  # pandas rounds correctly anyway from 3.1
+            frame = pd.read_csv(text, sep=self.delimiter, **options)
+        if len(frame) != len(self.lines):
+            raise ValueError("a stray quotation mark joins some of its rows")
+        return [_stripped(cells.to_numpy()) for _, cells in frame.items()]
+
+    # Columns
+
+    def columns(self) -> list[int]:
+        """The columns that have a name or hold anything."""
+        named = self.names or [""] * self.width
+        return [c for c in range(self.width) if named[c] or self.is_plain(c) or (self.text(c) != "").any()]
+
+    def name(self, column: int) -> str:
+        """A column's name in lower case, which is empty if it has none."""
+        return self.names[column].casefold() if self.names else ""
+
+    def find(self, column: str | int, argument: str) -> int:
+        """The position of a column that is given by name or by index, as the reader's `argument`."""
+        if isinstance(column, str) and (found := self.named(column)) is not None:
+            return found
+        if str(column).removeprefix("-").isdecimal():
+            index, counted = int(column), range(self.width) if int(column) >= 0 else self.columns()
+            if -len(counted) <= index < len(counted):
+                return counted[index]
+            raise ValueError(f"{keyword(argument, column)}: there are only columns 0 to {self.width - 1}")
+        if not self.names:
+            raise ValueError(f"{keyword(argument, column)}: the table has no header, so give an index from 0")
+        close = get_close_matches(str(column), self.names, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(map(repr, self.names[:8]))}"
+        raise ValueError(f"{subject(argument)}: there is no column {column!r}; {hint}")
+
+    def named(self, name: str) -> int | None:
+        """The position of the column with this name, in this case or else in another."""
+        exact, folded = self._spellings
+        found = exact.get(normalised(name)) or folded.get(normalised(name).casefold(), [])
+        if len(found) > 1:
+            raise ValueError(f"columns {found[0]} and {found[1]} (from 0) are both named {name!r}")
+        return found[0] if found else None
+
+    @cached_property
+    def _spellings(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        exact, folded = {}, {}
+        for column, name in enumerate(self.names or ()):
+            exact.setdefault(name, []).append(column)
+            folded.setdefault(name.casefold(), []).append(column)
+        return exact, folded
+
+    def column_name(self, column: int) -> str:
+        if self.names and self.names[column]:
+            return f"column {self.names[column]!r}"
+        return f"column {column + 1} (index {column})"
+
+    def place(self, row: int, column: int) -> str:
+        return f"row {self.rows[row]}, {self.column_name(column)}"
+
+
+def _stripped(cells: np.ndarray) -> np.ndarray:
+    if cells.dtype != object or not isinstance(cells[0], str):
+        return cells
+    return np.array([cell.strip() for cell in cells], object)
