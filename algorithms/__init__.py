@@ -4,6 +4,7 @@ Kernels are in `kernels`, and their explicit feature maps in `maps`.
 """
 
 from .expansion import Expansion
+from .interchange.arrays import from_arrays
 from .interchange.libsvm_read import read_libsvm
 from .interchange.libsvm_write import write_libsvm
 from .machines.bounds import finite_class_bound, generalization_bounds, vc_bound
@@ -38,6 +39,7 @@ __all__ = [
     "KernelPCA",
     "KernelRidge",
     "finite_class_bound",
+    "from_arrays",
     "generalization_bounds",
     "match_points",
     "mfcc",

@@ -8,7 +8,7 @@ import numpy as np
 from .batching import blocks
 from .files import Saved, StrPath, load_archive, save_archive
 from .groups import Groups
-from .inputs import Scaling, feature_matrix
+from .inputs import Projection, Scaling, feature_matrix
 from .kernels.base import Kernel
 from .platt import Platt
 from .progress import track
@@ -19,7 +19,7 @@ FORMAT, VERSION = "float model", 1
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Expansion(Saved):
-    """scores = kernel(scaling(x), support) · coef + bias, and a `readout` of those scores.
+    """scores = kernel(scaling(projection(x)), support) · coef + bias, and a `readout` of those scores.
 
     `coef` has shape (support vectors, fan-out), and `groups` says which score each entry feeds. `classes`
     holds the labels in the read-out's order, and is None for `Value`. `feature_names` finds a table's
@@ -36,6 +36,7 @@ class Expansion(Saved):
     scaling: Scaling | None = None
     feature_names: tuple[str, ...] | None = None
     platt: Platt | None = None
+    projection: Projection | None = None
 
     def __post_init__(self) -> None:
         expected = (self.groups.n_support, self.groups.fan_out)
@@ -80,14 +81,17 @@ class Expansion(Saved):
 
     @property
     def n_features(self) -> int | None:
-        """The length of an input vector; None for strings and graphs."""
+        """The length of a raw input vector; None for strings and graphs."""
+        if self.projection is not None:
+            return self.projection.n_inputs
         return self.support.shape[1] if self.support.ndim == 2 else None
 
     def inputs(self, X: Any) -> np.ndarray:
-        """Raw X, checked and scaled: what the kernel sees. A DataFrame's columns are matched by name."""
+        """Raw X, checked, projected and scaled: what the kernel sees. A DataFrame's columns are matched by name."""
         if self.n_features is None:
             return self.kernel.samples(X)
         X = feature_matrix(X, self.n_features, self.feature_names)
+        X = X if self.projection is None else self.projection(X)
         return self.kernel.samples(X if self.scaling is None else self.scaling(X))
 
     def scores(self, X: Any) -> np.ndarray:

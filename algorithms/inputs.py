@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .batching import blocks
 from .files import Saved
 
 
@@ -20,9 +21,29 @@ class Scaling(Saved):
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return X * self.gain + self.offset
 
-    def then(self, after: "Scaling") -> "Scaling":
-        """This scaling, followed by another."""
-        return Scaling(self.gain * after.gain, after(self.offset))
+
+@dataclass(frozen=True, eq=False)
+class Projection(Saved):
+    """x[columns] · matrix, for an x of `n_inputs` features. Without a matrix, it only picks the columns."""
+
+    n_inputs: int
+    columns: np.ndarray
+    matrix: np.ndarray | None = None
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        if self.matrix is None:
+            return X[:, self.columns]
+        # Term by term, as a core's C header adds them. A matrix product may round in any order.
+        projected = np.zeros((len(X), self.matrix.shape[1]))
+        for rows in blocks(len(X), 64 * self.matrix.shape[1]):
+            for column, weights in zip(self.columns, self.matrix, strict=True):
+                projected[rows] += X[rows, column, None] * weights
+        return projected
+
+    def __str__(self) -> str:
+        if self.matrix is None:
+            return f"picks {len(self.columns)} of {self.n_inputs} features"
+        return f"projects {self.n_inputs} features on {self.matrix.shape[1]}, in {self.matrix.size:,} multiply-adds"
 
 
 def feature_matrix(X: Any, n_features: int | None = None, names: tuple[str, ...] | None = None) -> np.ndarray:

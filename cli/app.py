@@ -5,7 +5,7 @@ import runpy
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ import typer
 
 from . import chips, hardware, models, predict, studies, train
 from .options import option
-from .output import note
+from .output import note, write_utf8
 
 app = typer.Typer(
     add_completion=False,
@@ -85,8 +85,10 @@ def overview(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The result is 0, or 1 for a failed check, or 2 for bad input."""
+    write_utf8()
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+        note_once = cache(note)
+        warnings.showwarning = lambda message, *_, **__: note_once(f"warning: {message}")
         try:
             status = app(arguments, prog_name="kernsil", standalone_mode=False) or 0
             sys.stdout.flush()

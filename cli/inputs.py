@@ -3,25 +3,32 @@
 from pathlib import Path
 
 from ..algorithms.expansion import Expansion
+from ..algorithms.interchange.formats import format_of
 from ..silicon.fixed.machine import FixedMachine
-from ..sim.data import read_model
+from ..sim.data.read import is_archive, read_model
 from .options import DataFlags
 
 
 def any_model(
-    path: Path, range_file: Path | None, data: str | None, layout: DataFlags
+    path: Path, range_file: Path | None, data: str | None, layout: DataFlags, trust_pickle: bool = False
 ) -> Expansion | FixedMachine:
     same_indices = "first_index" not in layout  # then a LIBSVM model can take its width from the data
-    return read_model(path, range_file, data=data if same_indices else None, features=layout.get("features"))
+    about = {name: layout.get(name) for name in ("features", "encoding")}
+    return read_model(
+        path, range_file, data=data if same_indices else None, trust_pickle=trust_pickle, **about
+    )
 
 
-def float_model(path: Path, range_file: Path | None, data: str | None, layout: DataFlags) -> Expansion:
+def float_model(
+    path: Path, range_file: Path | None, data: str | None, layout: DataFlags, trust_pickle: bool = False
+) -> Expansion:
     """A float model, or the one that a fixed-point model was made from."""
-    model = any_model(path, range_file, data, layout)
+    model = any_model(path, range_file, data, layout, trust_pickle)
     return model.source if isinstance(model, FixedMachine) else model
 
 
 def fixed_model(path: Path) -> FixedMachine:
-    if not isinstance(model := read_model(path), FixedMachine):
+    model = read_model(path) if is_archive(path) else format_of(path)
+    if not isinstance(model, FixedMachine):
         raise ValueError(f"{path}: is a float model; make a fixed-point one with 'kernsil quantize' first")
     return model

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from .options import Data, DataFlags, Json, Model, Range, option, reads_data, writes
+from .options import Data, DataFlags, Json, Model, Range, Trust, option, reads_data, writes
 from .output import check_output, report, sizes
 from .parsing import value
 
@@ -16,6 +16,7 @@ def sparsify(
     target: Annotated[Path, writes("MODEL", "The model file to write.")],
     budget: Annotated[float, option("N", "The support vectors to keep: a count, or a share below 1.")],
     range_file: Range = None,
+    trust_pickle: Trust = False,
     as_json: Json = False,
     *,
     layout: DataFlags,
@@ -29,7 +30,7 @@ def sparsify(
     from ..sim.data import read_data
     from .inputs import float_model
 
-    full = float_model(model, range_file, data, layout)
+    full = float_model(model, range_file, data, layout, trust_pickle)
     X = read_data(data, full, labels=False, **layout).X
     small = sparsify(full, X, budget=int(budget) if budget.is_integer() else budget)
     small.save(target)
@@ -54,6 +55,7 @@ def quantize(
     agreement: Annotated[float | None, option("SHARE", "Goal: decisions equal to float's.")] = None,
     error: Annotated[float | None, option("SHARE", "Goal: score error over score spread.")] = None,
     range_file: Range = None,
+    trust_pickle: Trust = False,
     as_json: Json = False,
     *,
     layout: DataFlags,
@@ -71,7 +73,7 @@ def quantize(
     from ..sim.data import read_data
     from .inputs import float_model
 
-    source = float_model(model, range_file, data, layout)
+    source = float_model(model, range_file, data, layout, trust_pickle)
     X = read_data(data, source, labels=False, **layout).X
     widths = {"support_bits": support_bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
     widths["bits"] = None if bits in (None, "auto") else value(bits)
@@ -89,6 +91,7 @@ def export(
     model: Model,
     target: Annotated[Path, writes("FILE", "The LIBSVM model file to write.")],
     range_file: Range = None,
+    trust_pickle: Trust = False,
     number_classes: Annotated[bool, option("", "Label the classes 0, 1, ...", "--number-classes")] = False,
     as_json: Json = False,
 ) -> None:
@@ -104,7 +107,7 @@ def export(
     from ..silicon.fixed.machine import FixedMachine
     from .inputs import any_model
 
-    if isinstance(source := any_model(model, range_file, None, {}), FixedMachine):
+    if isinstance(source := any_model(model, range_file, None, {}, trust_pickle), FixedMachine):
         raise ValueError(
             f"{model}: is a fixed-point model, and LIBSVM computes in float; export its float model"
         )

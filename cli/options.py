@@ -24,9 +24,12 @@ def writes(metavar: str, help: str) -> Any:
 
 
 Data = Annotated[str, argument("DATA", "CSV, TSV, ARFF, LIBSVM text, xlsx or npz.")]
-Model = Annotated[Path, argument("MODEL", "A kernsil model or a LIBSVM model.")]
+Model = Annotated[
+    Path, argument("MODEL", "From kernsil, LIBSVM, LIBLINEAR, ONNX, OpenCV, MATLAB or a pickle.")
+]
 Fixed = Annotated[Path, argument("FIXED", "A fixed-point model, from 'kernsil quantize'.")]
 Range = Annotated[Path | None, option("FILE", "A LIBSVM model's svm-scale ranges.", "--range")]
+Trust = Annotated[bool, option("", "Load a pickle, which can run any code.", "--trust-pickle")]
 Json = Annotated[bool, option("", "Print one JSON object.", "--json")]
 ChipName = Annotated[str, option("NAME|FILE", "A preset (see 'kernsil chips') or a TOML file.")]
 ChipKeys = Annotated[list[str] | None, option("KEY=VALUE", "Change a chip key; repeatable.", "--set")]
@@ -38,7 +41,7 @@ Engine = Annotated[str, option("NAME", "cpu, cuda or reference; all give the sam
 Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler.")]
 
 _LAYOUT = {
-    "label": (str, "NAME|INDEX", "The label's column (from 0), or 'none'; by default the last."),
+    "label": (str, "NAME|INDEX", "The label's column (from 0), or 'none'; usually the last."),
     "ignore": (list[str], "NAME|INDEX", "A column to leave out; repeatable."),
     "one_hot": (list[str], "NAME|INDEX", "A column of categories; repeatable."),
     "keep": (list[str], "NAME|INDEX", "A column to use though it looks like ids or times; repeatable."),

@@ -1,11 +1,19 @@
 """Results go to stdout, as text or as one JSON object. Everything else goes to stderr."""
 
+import io
 import json
 import math
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+
+def write_utf8() -> None:
+    """Write UTF-8, as the files do, whatever the locale. No other encoding has room for every label."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def note(message: str) -> None:

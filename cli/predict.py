@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from .options import Data, DataFlags, Json, Model, Range, option, reads_data, writes
+from .options import Data, DataFlags, Json, Model, Range, Trust, option, reads_data, writes
 from .output import check_output, report
 
 
@@ -15,6 +15,7 @@ def predict(
     probabilities: Annotated[bool, option("", "Add the probabilities, as CSV.", "--probabilities")] = False,
     target: Annotated[Path | None, writes("FILE", "Write a CSV file instead of printing.")] = None,
     range_file: Range = None,
+    trust_pickle: Trust = False,
     as_json: Json = False,
     *,
     layout: DataFlags,
@@ -25,14 +26,17 @@ def predict(
     """
     if target:
         check_output(target, model, data, range_file)
+    from ..algorithms.usefulness import warn_of_one_class
     from ..sim.data import read_data
     from ..sim.studies.tables import csv_text, write_csv
     from .inputs import any_model
     from .prediction_table import prediction_table
 
-    machine = any_model(model, range_file, data, layout)
+    machine = any_model(model, range_file, data, layout, trust_pickle)
     X = read_data(data, machine, labels=False, **layout).X
     found: dict[str, Any] = {"predictions": machine.predict(X)}
+    if machine.classes is not None:  # a fixed-point model may have lost what its float model tells apart
+        warn_of_one_class(found["predictions"])
     if scores:
         found["scores"] = machine.decision_function(X)
     if probabilities:

@@ -19,6 +19,7 @@ from .options import (
     Range,
     Scheduler,
     Seed,
+    Trust,
     argument,
     option,
     reads_data,
@@ -45,6 +46,7 @@ def sweep(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     engine: Engine = "cpu",
+    trust_pickle: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Run a grid of designs over many dies, and write a table and a report.
@@ -54,7 +56,7 @@ def sweep(
     from ..sim.studies.tables import grid_keys, summarize
     from ..sim.study_file import run_study
 
-    table = run_study(study, folder, jobs=jobs, scheduler=scheduler, engine=engine)
+    table = run_study(study, folder, jobs=jobs, scheduler=scheduler, engine=engine, trust_pickle=trust_pickle)
     points = summarize(table)
     if failed := [error for error in points["error"] if error]:
         problem = f"{len(failed)} of {len(points)} points failed, the first with: {failed[0]}"
@@ -86,6 +88,7 @@ def search(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     range_file: Range = None,
+    trust_pickle: Trust = False,
     as_json: Json = False,
     *,
     layout: DataFlags,
@@ -103,7 +106,7 @@ def search(
     for key in settings(keys, "--set"):
         if "chip" in space or key in (space or ("adc.bits", "input.coding")):
             raise ValueError(f"--set {key} would be overridden by the search: give it with --vary")
-    source, design = float_model(model, range_file, data, layout), chip_design(chip, keys)
+    source, design = float_model(model, range_file, data, layout, trust_pickle), chip_design(chip, keys)
     rows = read_data(data, source, **layout)
     held_out = None if test is None else read_data(test, source, **layout)
     result = search(

@@ -57,7 +57,7 @@ def train(
         raise ValueError(f"--test needs a machine that learns from labels, and {machine} does not")
     rows = read_data(data, labels=recipe.supervised, regression=recipe.regression, **layout)
     with naming(f"training on {data}"):
-        trained = recipe.train(rows, folds=cv, seed=seed)
+        trained = recipe.train(rows, folds=cv, seed=seed, all_classes=layout.get("all_classes", False))
     model = trained.model
     model.save(target)
 

@@ -46,10 +46,11 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     engine: str = "cpu",
+    trust_pickle: bool = False,
 ) -> pd.DataFrame:
     """`sweep`, with its arguments from the study file at `path`. `out` also gets an HTML report.
 
-    `jobs`, `scheduler` and `engine` are as there.
+    `jobs`, `scheduler` and `engine` are as there. A pickled model is loaded only with `trust_pickle`.
     """
     folder = Path(path).parent
     try:
@@ -65,6 +66,8 @@ def run_study(
         study.range and folder / study.range,
         data=None if study.layout["first_index"] is not None else folder / study.data,
         features=study.layout.get("features"),
+        encoding=study.layout.get("encoding"),
+        trust_pickle=trust_pickle,
     )
     test = read_data(folder / study.data, model, **study.layout)
     training = study.calibrate and read_data(folder / study.calibrate, model, labels=False, **study.layout)

@@ -1,5 +1,6 @@
 """Training by name, with cross-validation over any parameter: what `kernsil train` runs."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
@@ -7,15 +8,17 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.model_selection import KFold, ParameterGrid, StratifiedKFold, cross_val_score
+from sklearn.model_selection import KFold, ParameterGrid, StratifiedKFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
 from .. import algorithms
 from ..algorithms.expansion import Expansion
 from ..algorithms.kernels import Kernel, Sum, VectorKernel
 from ..algorithms.machines.named_kernels import kernel_classes, named_kernel
 from ..algorithms.progress import track
+from ..algorithms.usefulness import warn_of_one_class
 from ..algorithms.wording import keyword, subject
 from .data import Dataset
 
@@ -33,6 +36,7 @@ MACHINES = {
     "pca": "KernelPCA",
 }
 MAX_CANDIDATES = 10_000
+_MANY_CLASSES = 100
 _SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler, "none": lambda: "passthrough"}
 _DEFAULT_GRID = {"C": [0.1, 1.0, 10.0, 100.0, 1000.0], "alpha": [10.0, 1.0, 0.1, 0.01, 0.001]}
 _GAMMA_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)
@@ -89,30 +93,63 @@ class Recipe:
     def regression(self) -> bool:
         return is_regressor(self.machine)
 
-    def train(self, data: Dataset, *, folds: int | None = None, seed: int = 0) -> Trained:
+    def train(
+        self, data: Dataset, *, folds: int | None = None, seed: int = 0, all_classes: bool = False
+    ) -> Trained:
         """Fit on `data`. With `folds`, C (or alpha) and gamma are searched unless they were given.
 
-        A parameter with several values is searched in any case, by default over five folds.
+        A parameter with several values is searched in any case, by default over five folds. Labels that look
+        like a quantity are refused for a classifier, unless they are `all_classes`.
         """
-        if data.y is not None and not self.regression and data.y.dtype.kind == "f":
-            advice = f"give {keyword('machine', 'svr')}, or another {keyword('label')}"
-            raise ValueError(f"{data.label_name} holds fractions, not classes: {advice}")
+        if data.y is not None and not self.regression:
+            _check_classes(data.y, data.label_name, all_classes)
+        weights = self._weights(data)
         grid = (self._default_grid(data) if folds else {}) | self.candidates
         if (count := prod(map(len, grid.values()))) > MAX_CANDIDATES:
             raise ValueError(f"{count:,} combinations of parameters are over the limit of {MAX_CANDIDATES:,}")
         points, best, score = list(ParameterGrid(grid)), 0, None
         if folds or count > 1:
             splits = self._splits(data, folds or 5, seed)
-            options: dict[str, Any] = {"cv": splits, "error_score": "raise"}
+            options: dict[str, Any] = {"cv": splits, "params": weights}
             scores = [
-                cross_val_score(self._at(point), data.X, data.y, **options).mean()
+                cross_val_score(self._at(point), data.X, data.y, error_score="raise", **options).mean()
                 for point in track(points, "Cross-validating")
             ]
             best = int(np.argmax(scores))
             score = float(scores[best])
-        model = Expansion.of(self._at(points[best]).fit(data.X, data.y))
+            self._warn_of_a_useless_choice(points[best], score, data, options)
+        model = Expansion.of(self._at(points[best]).fit(data.X, data.y, **weights))
+        if model.classes is not None:
+            warn_of_one_class(model.predict(data.X), advice=self._advice)
         chosen = {name: value for name, value in points[best].items() if len(grid[name]) > 1}
         return Trained(replace(model, feature_names=data.feature_names), chosen, score)
+
+    @property
+    def _advice(self) -> str:
+        balanced = "set class_weight to balanced if a class is rare, or " * hasattr(
+            self.machine, "class_weight"
+        )
+        return f"{balanced}try other values of {subject('C')} and {subject('gamma')}"
+
+    def _weights(self, data: Dataset) -> dict[str, Any]:
+        if data.weights is None or (data.weights == 1).all():
+            return {}
+        if not has_fit_parameter(self.machine, "sample_weight"):
+            raise ValueError(f"its rows have weights, which {type(self.machine).__name__} cannot take")
+        return {"machine__sample_weight": data.weights}
+
+    def _warn_of_a_useless_choice(
+        self, point: Mapping[str, Any], score: float, data: Dataset, options: dict[str, Any]
+    ) -> None:
+        """Where a class is rare, accuracy favours a model that never names it for a row that it has not seen."""
+        if self.regression or score > np.unique(data.y, return_counts=True)[1].max() / len(data.X) + 0.01:
+            return
+        answers = np.unique(cross_val_predict(self._at(point), data.X, data.y, **options)).tolist()
+        if len(answers) == 1:
+            problem = (
+                f"cross-validation chose a model that gives one class, {answers[0]!r}, for all held-out rows"
+            )
+            warnings.warn(f"{problem}: {self._advice}", stacklevel=3)
 
     def _at(self, point: Mapping[str, Any]) -> Any:
         pipeline: Any = clone(self.pipeline)
@@ -142,6 +179,26 @@ class Recipe:
         if isinstance(self.machine, algorithms.FDKM):
             splitter = KFold(folds)  # frames must stay in order
         return list(splitter.split(data.X, data.y))
+
+
+def _check_classes(y: np.ndarray, name: str | None, all_classes: bool) -> None:
+    """Refuse a quantity. Many classes pass if they are words, or count from 0 or 1, and each has its share."""
+    advice = f"for regression, give {keyword('machine', 'svr')}; or give another {keyword('label')}"
+    if y.dtype.kind == "f":
+        raise ValueError(f"{name} holds fractions, not classes: {advice}")
+    classes, counts = np.unique(y, return_counts=True)
+    many, sparse = len(classes) >= _MANY_CLASSES, len(classes) > 20 and 2 * len(classes) > len(y)
+    if y.dtype.kind not in "iu":
+        doubtful = many and sparse
+    else:
+        counted = classes[0] in (0, 1) and np.ptp(classes) == len(classes) - 1
+        even = counts.max() == counts.min() or (counts.min() >= 5 and counts.max() <= 4 * counts.min())
+        doubtful = (many or sparse) and not (counted and even and not (many and sparse))
+    if doubtful and not all_classes:
+        raise ValueError(
+            f"{name} has {len(classes):,} different values in {len(y):,} rows, so it looks like a quantity: "
+            f"{advice}; or, if they are classes, give {keyword('all_classes', True)}"
+        )
 
 
 def _vector_kernel(name: str) -> Any:

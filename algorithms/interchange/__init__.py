@@ -1,1 +1,1 @@
-"""Models from and to other libraries: scikit-learn and LIBSVM."""
+"""Models from other libraries and their files, and models to LIBSVM."""

@@ -5,17 +5,25 @@ from typing import Any
 
 import joblib
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.decomposition import KernelPCA
 from sklearn.frozen import FrozenEstimator
+from sklearn.kernel_approximation import Nystroem
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 
 from ..expansion import Expansion
 from ..groups import Groups
+from ..kernels import Linear
 from ..readouts import Argmax, Sign, Value
+from .affine import Affine, weights_of
+from .scikit_calibration import calibrated
 from .scikit_models import check_fitted, column_names, machine_of
-from .scikit_scalers import scaling_of, steps_of
+from .scikit_steps import affine_of, named_inputs, steps_of
+
+_KERNEL_STEPS = (Nystroem, KernelPCA)
 
 
 def expansion_of(model: Any) -> Expansion:
@@ -33,6 +41,9 @@ def expansion_of(model: Any) -> Expansion:
             return _search(model)
         case OneVsRestClassifier():
             return _one_vs_rest(model)
+        case CalibratedClassifierCV():
+            check_fitted(model)
+            return calibrated(model, [expansion_of(fold.estimator) for fold in model.calibrated_classifiers_])
         case TransformedTargetRegressor():
             return _transformed_target(model)
     if not hasattr(model, "to_expansion"):
@@ -46,14 +57,30 @@ def _pipeline(pipeline: Pipeline) -> Expansion:
     steps = steps_of(pipeline)
     if not steps:
         raise ValueError("this Pipeline holds no model")
-    *scalers, (_, last) = steps
-    scalings = [scaling_of(step, f"Pipeline step {name!r}") for name, step in scalers]
-    expansion = expansion_of(last)
-    scaling = expansion.scaling
-    for before in reversed(scalings):
-        scaling = before if scaling is None else before.then(scaling)
-    names = column_names(scalers[0][1]) if scalers else expansion.feature_names
-    return replace(expansion, scaling=scaling, feature_names=names)
+    *before, (_, last) = steps
+    model, front = expansion_of(last), None
+    for name, step in reversed(before):
+        if isinstance(step, _KERNEL_STEPS):
+            model, front = _after_kernel_step(step, model if front is None else front.before(model)), None
+        else:
+            affine = affine_of(step, f"Pipeline step {name!r}")
+            front = affine if front is None else affine.then(front)
+    if front is None:
+        return model
+    front, names = named_inputs(before[0][1], front)
+    return replace(front.before(model), feature_names=names)
+
+
+def _after_kernel_step(step: Any, model: Expansion) -> Expansion:
+    """A linear model of kernel features, which is a machine on their support vectors."""
+    if type(model.kernel) is not Linear:
+        name = type(step).__name__
+        raise ValueError(f"{name} can be mapped only before a linear model, since a model has one kernel")
+    features, front = expansion_of(step), Affine.front_of(model)
+    weights, bias = front.matrix @ weights_of(model), model.bias + front.offset @ weights_of(model)
+    coef = features.groups.spread(features.coef)[:, front.columns] @ weights
+    parts = {"readout": model.readout, "classes": model.classes, "groups": Groups.dense(*coef.shape)}
+    return replace(features, coef=coef, bias=bias + features.bias[front.columns] @ weights, **parts)
 
 
 def _search(search: Any) -> Expansion:
@@ -69,11 +96,12 @@ def _transformed_target(wrapper: Any) -> Expansion:
     if not isinstance(expansion.readout, Value):
         raise ValueError("TransformedTargetRegressor must hold a regressor")
     for _, step in reversed(steps_of(wrapper.transformer_)):
-        target = scaling_of(step, "TransformedTargetRegressor's transformer")
+        if not (target := affine_of(step, "TransformedTargetRegressor's transformer")).is_scaling:
+            raise ValueError("TransformedTargetRegressor's transformer cannot be mapped: only a scaler can")
         expansion = replace(
             expansion,
-            coef=expansion.coef / target.gain[expansion.groups.targets],
-            bias=(expansion.bias - target.offset) / target.gain,
+            coef=expansion.coef / target.weights[expansion.groups.targets],
+            bias=(expansion.bias - target.offset) / target.weights,
         )
     return expansion
 
@@ -86,6 +114,8 @@ def _one_vs_rest(wrapper: Any) -> Expansion:
     first, *others = members = [expansion_of(member) for member in wrapper.estimators_]
     if isinstance(first.readout, Value):
         raise ValueError("OneVsRestClassifier must hold a classifier, not a regressor")
+    if isinstance(wrapper.estimator, CalibratedClassifierCV) and wrapper.estimator.method == "isotonic":
+        raise ValueError("isotonic calibration within a OneVsRestClassifier cannot be mapped")
     if not all(_same_front(first, other) for other in others):
         raise ValueError(
             "the members of this OneVsRestClassifier differ in kernel or scaling, and a model has only one: "
@@ -111,4 +141,6 @@ def _one_vs_rest(wrapper: Any) -> Expansion:
 
 def _same_front(a: Expansion, b: Expansion) -> bool:
     """Whether two expansions scale their inputs alike and have the same kernel."""
-    return joblib.hash((a.kernel, a.scaling)) == joblib.hash((b.kernel, b.scaling))
+    return joblib.hash((a.kernel, a.scaling, a.projection)) == joblib.hash(
+        (b.kernel, b.scaling, b.projection)
+    )

@@ -1,8 +1,8 @@
 """LIBSVM model files as Expansions."""
 
-from collections.abc import Iterator
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,14 +14,16 @@ from ..kernels.base import Kernel
 from ..platt import Platt
 from ..readouts import Sign, Value, Vote
 from .libsvm_range import Ranges
-from .libsvm_rows import SparseRows, index_names, numbers
-from .text import naming, read_lines
+from .libsvm_rows import SparseRows, index_names, index_span, numbers
+from .text import check_size, naming, read_lines
 
 KERNELS = {"linear": Linear, "polynomial": Polynomial, "rbf": Gaussian, "sigmoid": Sigmoid}
 """By LIBSVM's `kernel_type`. Each one's fields are the header's keys."""
 MAX_CLASSES = 1000
 _CLASSIFIERS, _REGRESSORS = ("c_svc", "nu_svc"), ("epsilon_svr", "nu_svr")
-_KEYS = (
+INLIER_CLASSES = np.array([-1, 1])
+"""A one-class machine's own answers, which no range file scales."""
+LIBSVM_KEYS = (
     *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label"),
     *("probA", "probB", "prob_density_marks", "nr_sv"),
 )
@@ -36,48 +38,66 @@ def read_libsvm(
     A model file leaves out features that are zero in every support vector; `features` names further indices
     to take as input, such as `range(1, 124)`.
     """
-    ranges = Ranges(None, None) if range_file is None else Ranges.read(range_file)
     with naming(path):
-        lines = _whole(enumerate(read_lines(path), 1))
-        header = _Header(lines)
-        kernel, parts = header.kernel(), header.outputs()
-        rows = SparseRows.parse(lines)
-        coef = _coefficients(rows, parts["groups"])
+        model = libsvm_model(path)
+    return on_indices(model, range_file, features)
 
-        used = rows.span()
-        asked = features or used
-        ends = [used[0], used[-1], asked[0], asked[-1], *(ranges.features or ())]
-        span = range(min(ends), max(ends) + 1)
-        support, names = rows.dense(span), index_names(span)
-        parts |= {"scaling": ranges.scaling(span), "feature_names": names}
-        model = Expansion(kernel=kernel, support=support, coef=coef, **parts)
-    if ranges.target is None or header.word("svm_type") == "one_class":
+
+def libsvm_model(path: StrPath) -> Expansion:
+    """A model as its file has it, with the feature indices that it uses."""
+    lines = whole_lines(path)
+    header = Header.read(lines, LIBSVM_KEYS, "SV", "LIBSVM")
+    kernel, parts, rows = header.kernel(), header.outputs(), SparseRows.parse(lines)
+    coef, span = _coefficients(rows, parts["groups"]), rows.span()
+    return Expansion(
+        kernel=kernel, support=rows.dense(span), coef=coef, feature_names=index_names(span), **parts
+    )
+
+
+def on_indices(model: Expansion, range_file: StrPath | None, features: range | None) -> Expansion:
+    """A model whose features are indices, made to take `features` too, and scaled by any `range_file`."""
+    ranges = Ranges(None, None) if range_file is None else Ranges.read(range_file)
+    used = index_span(model.feature_names) or range(1, 2)
+    ends = [
+        *(each for span in (used, features or used) for each in (span[0], span[-1])),
+        *(ranges.features or ()),
+    ]
+    span = range(min(ends), max(ends) + 1)
+    check_size(model.n_support, len(span))
+    support = np.pad(model.support, ((0, 0), (used.start - span.start, span.stop - used.stop)))
+    model = replace(model, support=support, scaling=ranges.scaling(span), feature_names=index_names(span))
+    if ranges.target is None or model.classes is INLIER_CLASSES:
         return model
     with naming(range_file):
         return _in_target_units(model, *ranges.target)
 
 
-class _Header:
-    """The `key value…` lines before `SV`."""
+@dataclass(frozen=True)
+class Header:
+    """A model's settings: for each key, where it stands, and its values."""
 
-    def __init__(self, lines: Iterator[tuple[int, str]]) -> None:
-        self.entries: dict[str, tuple[int, list[str]]] = {}
+    entries: dict[str, tuple[str, list[str]]]
+
+    @classmethod
+    def read(cls, lines: Iterator[tuple[int, str]], keys: Sequence[str], end: str, library: str) -> Self:
+        """The `key value…` lines up to the line `end`."""
+        entries = {}
         for number, line in lines:
             match line.split():
-                case ["SV"]:
-                    return
-                case [key, *words] if key in _KEYS and words and key not in self.entries:
-                    self.entries[key] = number, words
+                case [key] if key == end:
+                    return cls(entries)
+                case [key, *words] if key in keys and words and key not in entries:
+                    entries[key] = f"line {number}", words
                 case [key, *_]:
-                    raise ValueError(f"line {number}: {key[:40]!r} does not belong here in a LIBSVM model")
-        raise ValueError("it is truncated or not a LIBSVM model: there is no line 'SV'")
+                    raise ValueError(f"line {number}: {key[:40]!r} does not belong here in a {library} model")
+        raise ValueError(f"it is truncated or not a {library} model: there is no line {end!r}")
 
     def word(self, key: str) -> str:
         return " ".join(self._entry(key)[1])
 
     def floats(self, key: str, length: int = 1) -> np.ndarray:
-        number, words = self._entry(key)
-        with naming(f"line {number}"):
+        place, words = self._entry(key)
+        with naming(place):
             if len(words) != length:
                 raise ValueError(f"{key} needs {length:,} values, and has {len(words)}")
             return numbers(words)
@@ -85,7 +105,7 @@ class _Header:
     def integers(self, key: str, length: int = 1, *, least: int = -(2**31), most: int = 2**31) -> np.ndarray:
         values = self.floats(key, length)
         if (values % 1).any() or values.min() < least or values.max() > most:
-            raise ValueError(f"line {self._entry(key)[0]}: {key} takes whole numbers from {least} to {most}")
+            raise ValueError(f"{self._entry(key)[0]}: {key} takes whole numbers from {least} to {most}")
         return values.astype(np.int64)
 
     def kernel(self) -> Kernel:
@@ -102,7 +122,7 @@ class _Header:
             return self._classifier(total)
         single = {"groups": Groups.dense(total, 1), "bias": -self.floats("rho")}
         if kind == "one_class":
-            return single | {"readout": Sign(strict=True), "classes": np.array([-1, 1])}
+            return single | {"readout": Sign(strict=True), "classes": INLIER_CLASSES}
         if kind in _REGRESSORS:
             return single | {"readout": Value()}
         raise ValueError(
@@ -127,15 +147,15 @@ class _Header:
             groups, readout, labels = Groups.dense(total, 1), Sign(strict=True), labels[::-1].copy()
         return {"groups": groups, "readout": readout, "classes": labels, "bias": bias, "platt": platt}
 
-    def _entry(self, key: str) -> tuple[int, list[str]]:
+    def _entry(self, key: str) -> tuple[str, list[str]]:
         if key not in self.entries:
             raise ValueError(f"its header lacks {key}")
         return self.entries[key]
 
 
-def _whole(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """Refuse a last line that may be cut in mid-number: LIBSVM ends each one."""
-    for number, line in lines:
+def whole_lines(path: StrPath) -> Iterator[tuple[int, str]]:
+    """A file's numbered lines. A last one that may be cut in mid-number is refused: LIBSVM ends each one."""
+    for number, line in enumerate(read_lines(path), 1):
         if line.strip() and not line.endswith("\n"):
             raise ValueError(
                 f"line {number} has no line end, as in a truncated file; if it is whole, add one"

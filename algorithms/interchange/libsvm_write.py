@@ -24,6 +24,8 @@ def write_libsvm(model: Any, path: StrPath, range_file: StrPath | None = None) -
     A model that scales its inputs also needs `range_file`, for `svm-scale -r`.
     """
     model = Expansion.of(model)
+    if model.projection is not None:
+        raise ValueError(f"this model first {model.projection}, which LIBSVM's files cannot express")
     kernel = _kernel(model.kernel)
     kind, outputs, rows, coef = _outputs(model)
     span = index_span(model.feature_names) or range(1, model.support.shape[1] + 1)

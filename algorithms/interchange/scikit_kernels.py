@@ -27,14 +27,19 @@ def kernel_of(model: Any, gamma: float | None) -> Kernel:
             return kernels.Laplacian(gamma=g, norm=1)
         case "cosine":
             return kernels.Normalized(kernels.Linear())
-        case "chi2":  # exp(−γ d), where the conditional chi-square kernel is 1 − 2 d
-            power = kernels.Scaled(kernels.ChiSquare(conditional=True), g / 2)
-            return kernels.Scaled(kernels.Exp(power), float(np.exp(-g / 2)))
+        case "chi2":
+            return chi_square(g)
         case "poly" | "polynomial":
             what = f"degree={model.degree}"
         case other:
             what = f"kernel={getattr(other, '__name__', other)!r}"
     raise ValueError(f"{type(model).__name__} with {what} cannot be mapped to one of kernsil's kernels")
+
+
+def chi_square(gamma: float) -> Kernel:
+    """exp(−γ d) of the chi-square distance d, where the conditional chi-square kernel is 1 − 2 d."""
+    power = kernels.Scaled(kernels.ChiSquare(conditional=True), gamma / 2)
+    return kernels.Scaled(kernels.Exp(power), float(np.exp(-gamma / 2)))
 
 
 @dataclass(frozen=True)

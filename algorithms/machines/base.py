@@ -154,9 +154,11 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
             weights = sample_weights(weights * compute_sample_weight(class_weight, y), len(y))
         self.classes_ = np.unique(y[weights > 0])
         if len(self.classes_) < 2:
+            weightless = np.setdiff1d(y, self.classes_).tolist()
             raise ValueError(
                 f"{type(self).__name__} needs samples of two classes or more, "
                 f"but got one class only: {self.classes_.tolist()[0]!r}"
+                + "".join(f", since the class {label!r} has zero weight" for label in weightless[:1])
             )
         return np.where(weights > 0, np.searchsorted(self.classes_, y), 0), weights
 

@@ -51,6 +51,7 @@ def fold(model: Any) -> Folded:
         coef=np.ones((original.n_scores, 1)),
         groups=Groups.one_each(original.n_scores),
         scaling=None,
+        projection=None,
         feature_names=None,
     )
     return Folded(linear, features, original)

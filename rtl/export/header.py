@@ -25,6 +25,7 @@ def c_header(manifest: Mapping[str, Any], fixed: FixedMachine) -> str:
         encoding={key: np.broadcast_to(values, fixed.n_features) for key, values in encoding.items()},
         fields={field["name"]: field for field in manifest["output"]["fields"]},
         doubles=lambda values: _initialiser(repr(float(value)) for value in values),
+        integers=lambda values: _initialiser(map(str, values)),
         strings=lambda texts: _initialiser(map(_c_string, texts)),
     )
 

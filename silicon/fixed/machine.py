@@ -168,6 +168,7 @@ class FixedMachine(Saved):
             agrees=self.decisions_of(scores) == self.source.decisions_of(reference) if decides else None,
             saturated_inputs=float(self.encoder.saturated(Z).mean()),
             saturated_tables=strayed / (len(Z) * self.n_support),
+            in_encode=self.source.projection and str(self.source.projection),
         )
 
     # The datapath, step by step. A die replaces `reduce` and shares the rest.

@@ -10,6 +10,7 @@ from ...algorithms.batching import spaced
 from ...algorithms.checks import whole_number
 from ...algorithms.expansion import Expansion
 from ...algorithms.kernels.form import Op, Pair, reductions
+from ...algorithms.usefulness import warn_if_useless
 from ...algorithms.wording import keyword
 from . import grids
 from .coefficients import round_coefficients
@@ -84,6 +85,7 @@ def calibration_inputs(source: Expansion, X: Any) -> np.ndarray:
     Z = source.inputs(X)
     if not len(Z):
         raise ValueError("X is empty, but its rows are needed to set the ranges")
+    warn_if_useless(source, Z)
     return Z
 
 

@@ -21,6 +21,7 @@ class Report(Saved):
     `relative_error` is the RMS error over the float scores' standard deviation, for the worst score. A
     classifier's scores count as spreading at least a twentieth as far as its widest.
     `agreement` is the share of equal decisions, and None for a model that gives values.
+    `in_encode` says what `encode` does for a step that could not be folded into the model.
     """
 
     rows: int
@@ -30,6 +31,7 @@ class Report(Saved):
     agreement: float | None
     saturated_inputs: float
     saturated_tables: float
+    in_encode: str | None = None
 
     @classmethod
     def of(
@@ -40,6 +42,7 @@ class Report(Saved):
         agrees: np.ndarray | None,
         saturated_inputs: float,
         saturated_tables: float,
+        in_encode: str | None = None,
     ) -> Self:
         errors = scores - reference
         rms = np.sqrt((errors**2).mean(axis=0))
@@ -56,6 +59,7 @@ class Report(Saved):
             agreement=None if agrees is None else float(agrees.mean()),
             saturated_inputs=saturated_inputs,
             saturated_tables=saturated_tables,
+            in_encode=in_encode,
         )
 
     @property
@@ -67,8 +71,11 @@ class Report(Saved):
 
     def __repr__(self) -> str:
         agreement = "" if self.agreement is None else f"{self.agreement:.2%} of decisions agree with float; "
+        step = f" A linear step runs in encode, outside the hardware and its cost: it {self.in_encode}."
         return (
             f"On {self.rows} rows, {agreement}score error {self.rms_error:.3g} RMS "
             f"(up to {self.relative_error:.2%} of a score's spread) and {self.max_error:.3g} at most; "
             f"{self.saturated_inputs:.2%} of inputs and {self.saturated_tables:.2%} of look-ups saturate."
+            + step
+            * bool(self.in_encode)
         )

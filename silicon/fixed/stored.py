@@ -22,7 +22,7 @@ class StoredModel(NamedTuple):
 
 def stored_model(model: Expansion) -> StoredModel:
     """The model's rows and form. A model that hardware cannot run is refused with the reason."""
-    form = model.kernel.form(tuple(range(model.n_features or 0)))
+    form = model.kernel.form(tuple(range(model.support.shape[1] if model.support.ndim == 2 else 0)))
     sums = reductions(form)
     linear = all(isinstance(node, Reduce | Add) for node in nodes(form)) and all(
         r.g is Op.PRODUCT for r in sums

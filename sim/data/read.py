@@ -7,9 +7,11 @@ from typing import Any
 from ...algorithms import expansion
 from ...algorithms.expansion import Expansion
 from ...algorithms.files import StrPath, archive_kind
-from ...algorithms.interchange.libsvm_read import read_libsvm
+from ...algorithms.interchange.formats import INDEXED, format_of, read_foreign
+from ...algorithms.interchange.libsvm_read import on_indices
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import naming
+from ...algorithms.usefulness import warn_if_useless
 from ...algorithms.wording import keyword
 from ...silicon.fixed.machine import FixedMachine
 from .arff import read_arff
@@ -32,19 +34,28 @@ def read_data(
     Args:
         path: CSV, TSV, ARFF, LIBSVM text (any of them gzipped), xlsx or `.npz`. "FILE.xlsx:SHEET" names a
             sheet, and "FILE.npz:test" the arrays X_test and y_test.
-        model: With one, the columns come in the model's order and the labels in its spelling.
+        model: With one, the columns come in the model's order and the labels in its spelling. A warning
+            says if it gives one class for all rows, or if they lie far from its support vectors.
         labels: Whether labels are read. If not, the file need not have any.
         regression: Whether the labels are values, and no classes. A `model` settles that itself.
-        **layout: What the file leaves open: `label`, `ignore` and `one_hot` (columns, by name or index),
-            `header`, `delimiter`, `decimal`, `skip_rows`, `first_index` and `features`.
+        **layout: What the file leaves open: `label`, `ignore`, `keep` and `one_hot` (columns, by name or
+            index), `header`, `totals`, `drop_incomplete`, `all_classes`, `encoding`, `delimiter`, `decimal`,
+            `skip_rows`, `first_index` and `features`.
     """
-    wanted = Wanted(labels, regression)
-    if model is not None:
-        model = model.source if isinstance(model, FixedMachine) else Expansion.of(model)
-        if model.n_features is None:
-            raise ValueError("this model takes strings, graphs or a Gram matrix, which no data file holds")
-        wanted = Wanted(labels, model.classes is None, model.n_features, model.feature_names, model.classes)
-    settings, (file, part) = FileLayout(**layout), _split(path)
+    if model is None:
+        return _read(path, FileLayout(**layout), Wanted(labels, regression))
+    model = model.source if isinstance(model, FixedMachine) else Expansion.of(model)
+    if model.n_features is None:
+        raise ValueError("this model takes strings, graphs or a Gram matrix, which no data file holds")
+    wanted = Wanted(labels, model.classes is None, model.n_features, model.feature_names, model.classes)
+    data = _read(path, FileLayout(**layout), wanted)
+    with naming(path):
+        warn_if_useless(model, model.inputs(data.X), data.y)
+    return data
+
+
+def _read(path: StrPath, settings: FileLayout, wanted: Wanted) -> Dataset:
+    file, part = _split(path)
     with naming(path):
         match _suffix(file):
             case ".npz":
@@ -72,30 +83,47 @@ def read_model(
     *,
     data: StrPath | None = None,
     features: int | None = None,
+    encoding: str | None = None,
+    trust_pickle: bool = False,
 ) -> Expansion | FixedMachine:
-    """The model at `path`: a float or fixed-point one of our own, or LIBSVM's with its `range_file`.
+    """The model in a file, whose format is known by its contents.
 
-    A LIBSVM model does not say how many features it takes. It is made to take at least `features`, and
-    every index that the file `data` uses.
+    Args:
+        path: A float or fixed-point model of kernsil's, or one from LIBSVM (as text or as its MATLAB struct),
+            LIBLINEAR, ONNX, OpenCV or scikit-learn.
+        range_file: The ranges of `svm-scale`, for a model that was trained on its output.
+        data: A LIBSVM or LIBLINEAR model does not say how many features it takes. It is made to take every
+            index that this file uses.
+        features: Such a model is also made to take at least this many.
+        encoding: That of `data`, unless it is UTF-8.
+        trust_pickle: Whether to load a pickle or a joblib file, which can run any code.
     """
-    with open(path, "rb") as file:
-        ours = file.read(2) == b"PK" or _suffix(Path(path)) == ".npz"
-    if ours:
+    if is_archive(path):
         if range_file is not None:
             problem = f"{keyword('range_file')} is for LIBSVM models"
             raise ValueError(f"{path}: {problem}, and a kernsil model holds its own scaling")
         return Expansion.load(path) if archive_kind(path) == expansion.FORMAT else FixedMachine.load(path)
-    model = read_libsvm(path, range_file)
-    span = index_span(model.feature_names) or range(1, 2)
-    used = span
+    if (kind := format_of(path)) not in INDEXED:
+        if range_file is not None:
+            raise ValueError(
+                f"{path}: {keyword('range_file')} is for LIBSVM and LIBLINEAR models, not {kind}"
+            )
+        return read_foreign(path, kind, trust_pickle=trust_pickle)
+    model = read_foreign(path, kind, trust_pickle=False)
+    span = used = index_span(model.feature_names) or range(1, 2)
     if data is not None:
         with naming(data):
-            sparse = _is_libsvm_text(_split(data)[0], "utf-8")
+            sparse = _is_libsvm_text(_split(data)[0], FileLayout(encoding=encoding).codec)
         if sparse:
-            used = index_span(read_data(data, labels=False).feature_names) or span
+            used = index_span(read_data(data, labels=False, encoding=encoding).feature_names) or span
     start = min(span.start, used.start)
-    wider = range(start, max(span.stop, used.stop, start + (features or 0)))
-    return model if wider == span else read_libsvm(path, range_file, features=wider)
+    return on_indices(model, range_file, range(start, max(span.stop, used.stop, start + (features or 0))))
+
+
+def is_archive(path: StrPath) -> bool:
+    """Whether a model file is meant to be one of kernsil's own."""
+    with open(path, "rb") as file:
+        return file.read(2) == b"PK" or _suffix(Path(path)) == ".npz"
 
 
 def _split(path: StrPath) -> tuple[Path, str | None]:

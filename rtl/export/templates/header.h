@@ -17,6 +17,16 @@ typedef uint{{ input.tdata_bits }}_t {{ name }}_code_t;
 {% for key, values in encoding.items() %}
 static const double {{ name }}_input_{{ key }}[] = {{ doubles(values) }};
 {% endfor %}
+{% set projection = fixed.source.projection %}
+{% if projection %}
+
+/* The encoder first {{ projection }}. */
+#define {{ NAME }}_RAW_FEATURES {{ projection.n_inputs }}
+static const int {{ name }}_input_columns[] = {{ integers(projection.columns) }};
+{% if projection.matrix is not none %}
+static const double {{ name }}_input_matrix[] = {{ doubles(projection.matrix.flat) }};
+{% endif %}
+{% endif %}
 {% if fixed.source.feature_names is not none %}
 static const char *const {{ name }}_feature_names[] = {{ strings(fixed.source.feature_names) }};
 {% endif %}
@@ -26,7 +36,16 @@ static const char *const {{ name }}_feature_names[] = {{ strings(fixed.source.fe
 static inline int {{ name }}_encode(const double *raw, {{ name }}_code_t *codes) {
     int saturated = 0;
     for (int d = 0; d < {{ NAME }}_FEATURES; d++) {
-        volatile double scaled = raw[d]{% if "gain" in encoding %} * {{ name }}_input_gain[d]{% endif %}; /* a fused multiply-add would round differently */
+{% if projection and projection.matrix is not none %}
+        double feature = 0;
+        for (int i = 0; i < {{ projection.columns | length }}; i++) {
+            volatile double term = raw[{{ name }}_input_columns[i]] * {{ name }}_input_matrix[i * {{ NAME }}_FEATURES + d];
+            feature += term;
+        }
+{% else %}
+        double feature = raw[{% if projection %}{{ name }}_input_columns[d]{% else %}d{% endif %}];
+{% endif %}
+        volatile double scaled = feature{% if "gain" in encoding %} * {{ name }}_input_gain[d]{% endif %}; /* a fused multiply-add would round differently */
         double level = (scaled{% if "offset" in encoding %} + {{ name }}_input_offset[d]{% endif %} - {{ name }}_input_zero[d]) / {{ name }}_input_step[d] + 0.5;
         int inside = level >= 0 && level < {{ NAME }}_MAX_CODE + 1.0;
         codes[d] = ({{ name }}_code_t)(inside ? level : level > 0 ? {{ NAME }}_MAX_CODE : 0);

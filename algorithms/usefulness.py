@@ -1,0 +1,57 @@
+"""Warnings that a model is of no use on some rows, which agreement with float would not show."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .batching import blocks, spaced
+from .expansion import Expansion
+from .kernels.distances import squared_distances
+from .readouts import Forward
+from .wording import keyword
+
+_FEWEST_ROWS, _SAMPLE_ROWS = 10, 64
+
+
+def warn_if_useless(model: Expansion, inputs: np.ndarray, y: np.ndarray | None = None) -> None:
+    """Warn if the kernel's `inputs` lie far from every support vector, or if all of them get one class.
+
+    The latter is expected where the labels `y` are all one too.
+    """
+    sample = spaced(inputs, _SAMPLE_ROWS)
+    if _lie_far(model, sample):
+        scale = f", and does the model need its {keyword('range_file')}" * (model.scaling is None)
+        warnings.warn(
+            "most rows lie far from every support vector, so the model's answers mean little. "
+            f"Are the rows scaled as the training data was{scale}?",
+            stacklevel=2,
+        )
+    if model.classes is None or isinstance(model.readout, Forward) or (y is not None and len(set(y)) == 1):
+        return
+    seen = set()
+    for rows in (sample, *(inputs[block] for block in blocks(len(inputs), model.n_support))):
+        seen.update(model.decisions_of(model.scores_of_inputs(rows)).tolist())
+        if len(seen) > 1:
+            return
+    warn_of_one_class(model.classes[list(seen)].repeat(len(inputs)))
+
+
+def warn_of_one_class(labels: Any, advice: str = "check that it suits them") -> None:
+    """Warn if a classifier's `labels` for more than a few rows are all the same."""
+    if len(labels) >= _FEWEST_ROWS and (labels == labels[0]).all():
+        problem = f"the model gives one class, {labels[:1].tolist()[0]!r}, for all {len(labels):,} rows"
+        warnings.warn(f"{problem}: {advice}", stacklevel=2)
+
+
+def _lie_far(model: Expansion, rows: np.ndarray) -> bool:
+    """Whether most rows are well outside the support vectors' cloud, or beyond the reach of the kernel."""
+    support = model.support
+    if support.ndim != 2 or model.n_support <= model.n_scores or not len(rows):  # those would be weights
+        return False
+    radius = np.linalg.norm(support - support.mean(axis=0), axis=1).max()
+    nearest = np.sqrt(squared_distances(rows, support).min(axis=1))
+    outside = nearest > (3 + 100 / model.n_support) * radius  # a few vectors may understate the data's spread
+    own = np.abs(model.kernel.diag(spaced(support, _SAMPLE_ROWS))).min()
+    unreached = np.abs(model.kernel.gram(rows, support)).max(axis=1) < 1e-3 * own
+    return bool(np.mean(outside | unreached) > 0.5)
