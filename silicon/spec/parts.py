@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
 import cloudpickle
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from .keys import FIXED_KEYS, OPEN_SECTIONS
-from .section import STRICT, Section
+from .section import STRICT, Section, explained, plain
 
 Conditions = Iterator[tuple[str, bool, str]]
+
+QUANTISATION, ADC_MISMATCH = "ADC quantisation", "ADC mismatch"
 
 PARTS: "dict[str, type[Part]]" = {}
 """Every effect and ADC by its name, in the order of definition, which is the order in which effects act."""
@@ -40,14 +42,29 @@ class Key:
     def __init__(
         self, name: str, default: Any, unit: str = "", meaning: str = "", *, kind: Any = None, **limits: Any
     ) -> None:
-        self.name, self.default, self.unit, self.meaning = name, default, unit, meaning
+        self.name, self.unit, self.meaning = name, unit, meaning
+        self.section, _, self.field = name.partition(".")
         if unknown := set(limits) - {"ge", "gt", "le", "lt"}:
             raise ValueError(f"the limits of a key are ge, gt, le and lt, not {min(unknown)}")
+        if not isinstance(default := plain(default), int | float | str | tuple):
+            raise ValueError(f"a chip file holds numbers, text and lists, so {name} cannot be {default!r}")
         allowed: Any = Annotated[kind or type(default), Field(**limits)]
-        self.validator = TypeAdapter(allowed, config=STRICT)
+        self._validator = TypeAdapter(allowed, config=STRICT)
+        self.default = self.checked(default)
 
     def __get__(self, part: "Part | None", owner: type) -> Any:
-        return self if part is None else part.chip[self.name]
+        return self if part is None else self.on(part.chip)
+
+    def on(self, chip: Any) -> Any:
+        """Its value on `chip`."""
+        return getattr(getattr(chip, self.section), self.field, self.default)
+
+    def checked(self, value: Any) -> Any:
+        """`value` as a chip holds it, if it is of the key's type and within its limits."""
+        try:
+            return self._validator.validate_python(plain(value))
+        except ValidationError as error:
+            raise explained(error, self.name) from None
 
 
 class Part:
@@ -62,21 +79,33 @@ class Part:
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         """A class with a name is registered. It replaces the user's earlier one, as in a notebook."""
-        members = (value for base in reversed(cls.__mro__) for value in vars(base).values())
-        cls.keys = {value.name: value for value in members if isinstance(value, Key)}
+        members = {word: value for base in reversed(cls.__mro__) for word, value in vars(base).items()}
+        keys = {word: value for word, value in members.items() if isinstance(value, Key)}
+        cls.keys = {key.name: key for key in keys.values()}
+        kind = next(base for base in cls.__mro__ if Part in base.__bases__)  # Effect or Adc
+        own = {word: key for word, key in keys.items() if key is not getattr(kind, word, None)}
+        if parent := next((base for base in cls.__mro__[1:] if "name" in vars(base)), None):
+            raise ValueError(
+                f"{cls.__name__} would inherit the keys and statistics of {parent.name!r}, which is a part "
+                "of its own: put what they share in a base class without a name"
+            )
         if name is None:
-            if any(isinstance(value, Key) for value in vars(cls).values()) and Part not in cls.__bases__:
+            if own:
                 raise ValueError(f'a part needs a name: class {cls.__name__}(..., name="...")')
             return
-        if name in PARTS and PARTS[name].is_built_in():
+        if name in (QUANTISATION, ADC_MISMATCH) or (name in PARTS and PARTS[name].is_built_in()):
             raise ValueError(f"{name!r} is the name of one of kernsil's own parts: choose another")
         cls.name = name
-        taken = {k: key for part in PARTS.values() if part.name != name for k, key in part.keys.items()}
-        for text, key in cls.keys.items():
-            if not re.fullmatch(rf"({'|'.join(OPEN_SECTIONS)})\.[a-z]\w*", text, re.ASCII):
-                raise ValueError(f'a key is "section.name", in {", ".join(OPEN_SECTIONS)}, not {text!r}')
-            if text in FIXED_KEYS or hasattr(Section, text.split(".")[1]) or taken.get(text, key) is not key:
-                raise ValueError(f"{name!r} cannot have the key {text}, which is taken")
+        taken = {*FIXED_KEYS, *(text for part in PARTS.values() if part.name != name for text in part.keys)}
+        for word, key in own.items():
+            if key.section not in OPEN_SECTIONS or not re.fullmatch(r"[a-z]\w*", key.field, re.ASCII):
+                raise ValueError(f'a key is "section.name", in {", ".join(OPEN_SECTIONS)}, not {key.name!r}')
+            if key.name in taken or hasattr(Section, key.field):
+                raise ValueError(f"{name!r} cannot have the key {key.name}, which is taken")
+            if hasattr(kind, word):
+                raise ValueError(
+                    f"{name!r} cannot call its key {word}, which would hide {kind.__name__}.{word}"
+                )
         cls.check_definition()
         PARTS[name] = cls
 
@@ -91,7 +120,7 @@ class Part:
 
     def switches(self) -> dict[str, Any]:
         """The changes that switch the part's errors off: the default of each key that the chip sets."""
-        return {name: key.default for name, key in self.keys.items() if self.chip[name] != key.default}
+        return {name: key.default for name, key in self.keys.items() if key.on(self.chip) != key.default}
 
     def conditions(self) -> Conditions:
         """Yield (key, whether it can apply on this chip, what it needs) for keys that depend on others."""
