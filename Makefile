@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: demo test quick quick-tests lint docs docs-refresh clean
+.PHONY: demo test quick quick-tests lowest lint docs docs-refresh clean
 
 demo: .venv/base
 	$(BIN)/kernsil demo -o out/demo
@@ -21,6 +21,13 @@ quick: lint quick-tests
 
 quick-tests: .venv/test
 	$(PYTEST) -q -m "not slow" --durations=5 $(PYTEST_ARGS)
+
+# The tests, with each direct dependency at the lowest version that pyproject.toml allows.
+lowest: | $(BIN)/python
+	$(BIN)/pip install --quiet 'uv>=0.13,<1'
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python out/lowest
+	$(BIN)/uv pip install --quiet --python out/lowest --resolution lowest-direct --editable '.[test,synth,cluster]'
+	$(subst $(BIN),out/lowest/bin,$(PYTEST)) $(PYTEST_ARGS)
 
 lint: .venv/test
 	$(BIN)/ruff check .

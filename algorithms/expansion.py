@@ -87,7 +87,7 @@ class Expansion(Saved):
         return self.support.shape[1] if self.support.ndim == 2 else None
 
     def inputs(self, X: Any) -> np.ndarray:
-        """Raw X, checked, projected and scaled: what the kernel sees. A DataFrame's columns are matched by name."""
+        """What the kernel sees of raw X, once it is checked. A DataFrame's columns are matched by name."""
         if self.n_features is None:
             return self.kernel.samples(X)
         X = feature_matrix(X, self.n_features, self.feature_names)

@@ -8,7 +8,9 @@ import dataclasses
 import json
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -35,6 +37,40 @@ def atomic(path: StrPath) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_files(folder: Path, obsolete: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder. Its files enter `folder`, and the `obsolete` ones leave it, all or not at all."""
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".", dir=folder))
+    new, old, moved = scratch / "new", scratch / "old", []
+    try:
+        new.mkdir()
+        old.mkdir()
+        yield new
+        names = sorted(path.name for path in new.iterdir())
+        for name in names:
+            if (folder / name).is_dir():
+                raise ValueError(f"{folder / name}: is a folder, where a file must go")
+            with (new / name).open("rb+") as file:
+                os.fsync(file.fileno())
+        leaving = [(folder / name, old / name) for name in {*names, *obsolete} if (folder / name).exists()]
+        for source, target in (*leaving, *((new / name, folder / name) for name in names)):
+            source.replace(target)
+            moved.append((source, target))
+    except BaseException:
+        for source, target in reversed(moved):
+            target.replace(source)
+        shutil.rmtree(scratch)
+        raise
+    shutil.rmtree(scratch)
+
+
+def check_absent(folder: Path, names: Iterable[str], writer: str) -> None:
+    """Refuse to overwrite files of these names, which this `writer` is known not to have made."""
+    if found := [folder / name for name in names if (folder / name).exists()]:
+        raise ValueError(f"{found[0]} would be overwritten, and is no {writer}'s: choose another folder")
 
 
 def too_new(found: int, known: int) -> str:

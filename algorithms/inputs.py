@@ -43,7 +43,8 @@ class Projection(Saved):
     def __str__(self) -> str:
         if self.matrix is None:
             return f"picks {len(self.columns)} of {self.n_inputs} features"
-        return f"projects {self.n_inputs} features on {self.matrix.shape[1]}, in {self.matrix.size:,} multiply-adds"
+        cost = f"{self.matrix.size:,} multiply-adds"
+        return f"projects {self.n_inputs} features on {self.matrix.shape[1]}, in {cost}"
 
 
 def feature_matrix(X: Any, n_features: int | None = None, names: tuple[str, ...] | None = None) -> np.ndarray:

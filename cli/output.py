@@ -13,7 +13,7 @@ def write_utf8() -> None:
     """Write UTF-8, as the files do, whatever the locale. No other encoding has room for every label."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
 
 
 def note(message: str) -> None:

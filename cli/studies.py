@@ -97,6 +97,7 @@ def search(
 
     Example: kernsil search model.npz valid.csv --calibrate train.csv --test test.csv -o best
     """
+    from ..algorithms.files import check_absent
     from ..sim import search
     from ..sim.data import read_data
     from ..sim.studies.tables import write_csv
@@ -106,6 +107,8 @@ def search(
     for key in settings(keys, "--set"):
         if "chip" in space or key in (space or ("adc.bits", "input.coding")):
             raise ValueError(f"--set {key} would be overridden by the search: give it with --vary")
+    if folder and not (folder / "points").is_dir():
+        check_absent(folder, ["candidates.csv", "chosen.npz", "chosen.toml"], "search")
     source, design = float_model(model, range_file, data, layout, trust_pickle), chip_design(chip, keys)
     rows = read_data(data, source, **layout)
     held_out = None if test is None else read_data(test, source, **layout)

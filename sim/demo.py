@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
 from ..algorithms.expansion import Expansion
-from ..algorithms.files import StrPath, atomic
+from ..algorithms.files import StrPath, atomic, check_absent
 from ..algorithms.machines.svc import SVC
 from ..rtl import generate
 from ..rtl.export.folder import Generated
@@ -19,11 +19,12 @@ from ..silicon.spec.chip import Chip
 from .plots import accuracy_bands
 from .studies.simulation import Simulation, simulate
 from .studies.sweep import sweep
-from .studies.tables import write_csv
+from .studies.tables import csv_text, write_csv
 from .verification import Verification, verify
 from .verification.simulators import find_simulator
 
 BITS, ADC_BITS, DIES, LANES = 4, 5, 20, 32
+_FILES = ("train.csv", "test.csv", "model.npz", "fixed.npz", "accuracy.csv", "accuracy.png")
 SLOW_ROWS = 40
 """The test rows that are verified without Verilator: the other simulators would take minutes for all."""
 
@@ -76,6 +77,9 @@ def run_demo(directory: StrPath) -> Demo:
     bundle: Any = load_digits(as_frame=True)
     split = train_test_split(bundle.frame.astype(int), test_size=0.3, stratify=bundle.target, random_state=0)
     train, test = map(pd.DataFrame, split)
+    earlier = directory / "train.csv"
+    if not earlier.is_file() or earlier.read_bytes().split() != csv_text(train).encode().split():
+        check_absent(directory, _FILES, "demo")
     write_csv(train, directory / "train.csv")
     write_csv(test, directory / "test.csv")
     (X, y), (X_test, y_test) = ((rows.drop(columns="target"), rows["target"]) for rows in (train, test))

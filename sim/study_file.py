@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ..algorithms.files import StrPath, too_new
+from ..algorithms.files import StrPath, check_absent, too_new
 from ..silicon.spec.chip import Chip
 from ..silicon.spec.section import Section
 from .data import FileLayout, read_data, read_model
@@ -17,6 +17,7 @@ from .studies.grids import dotted, points_of
 from .studies.sweep import sweep
 
 VERSION = 1
+_REPORT = "report.html"
 
 _Name = Annotated[str, Field(min_length=1)]
 
@@ -61,6 +62,8 @@ def run_study(
         chips = {name: _chip(name, folder).replace(settings) for name in names}
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    if out is not None and not _is_our_report(Path(out) / _REPORT):
+        check_absent(Path(out), [_REPORT], "sweep")
     model = read_model(
         folder / study.model,
         study.range and folder / study.range,
@@ -95,8 +98,13 @@ def run_study(
         from .plots import write_report  # matplotlib is slow to import
 
         about = {"model": study.model, "data": study.data, "chip": ", ".join(chips), **settings}
-        write_report(table, Path(out) / "report.html", title=Path(path).name, about=about)
+        write_report(table, Path(out) / _REPORT, title=Path(path).name, about=about)
     return table
+
+
+def _is_our_report(path: Path) -> bool:
+    """Whether a page stands beside a sweep's record, and names kernsil as its reports do."""
+    return path.with_name("study.json").exists() and path.is_file() and b"kernsil" in path.read_bytes()
 
 
 def _parsed(text: str) -> StudyFile:

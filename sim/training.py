@@ -141,7 +141,7 @@ class Recipe:
     def _warn_of_a_useless_choice(
         self, point: Mapping[str, Any], score: float, data: Dataset, options: dict[str, Any]
     ) -> None:
-        """Where a class is rare, accuracy favours a model that never names it for a row that it has not seen."""
+        """Where a class is rare, accuracy favours a model that never names it for a new row."""
         if self.regression or score > np.unique(data.y, return_counts=True)[1].max() / len(data.X) + 0.01:
             return
         answers = np.unique(cross_val_predict(self._at(point), data.X, data.y, **options)).tolist()
@@ -182,7 +182,7 @@ class Recipe:
 
 
 def _check_classes(y: np.ndarray, name: str | None, all_classes: bool) -> None:
-    """Refuse a quantity. Many classes pass if they are words, or count from 0 or 1, and each has its share."""
+    """Refuse a quantity. Many classes pass as words, or counted from 0 or 1, if each has its share."""
     advice = f"for regression, give {keyword('machine', 'svr')}; or give another {keyword('label')}"
     if y.dtype.kind == "f":
         raise ValueError(f"{name} holds fractions, not classes: {advice}")

@@ -19,14 +19,14 @@ INDEXED = ("LIBSVM", "LIBLINEAR", "MATLAB")
 """The formats that know features by their indices, and leave out those that they do not use."""
 
 _TEXT = rb"(\xef\xbb\xbf)?\s*"
+_COMPRESSED = rb"\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\x5d\0\0|\x04\x22M"  # as joblib does it
 _STARTS = {
     "LIBLINEAR": _TEXT + rb"solver_type\s",
     "LIBSVM": _TEXT + rb"(%b)\s" % "|".join(LIBSVM_KEYS).encode(),
     "OpenCV": _TEXT + rb"%YAML|.*opencv[-_](storage|ml)",
     "MATLAB": rb"MATLAB \d",
     "ONNX": rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]",
-    # A pickle of any protocol, or one that joblib has compressed with zlib, gzip, bz2, xz, lzma or lz4.
-    "pickle": rb"\x80[\x02-\x05]|c(copy_?reg|sklearn)|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\x5d\0\0|\x04\x22M",
+    "pickle": rb"\x80[\x02-\x05]|c(copy_?reg|sklearn)\b|" + _COMPRESSED,
 }
 
 
@@ -40,8 +40,8 @@ def format_of(path: StrPath) -> str:
                 return name
         raise ValueError(
             "it is none of the kinds of model that are read: kernsil's .npz, LIBSVM, LIBLINEAR, ONNX, "
-            "OpenCV's XML or YAML, LIBSVM's struct in a MATLAB file, and a scikit-learn pickle or joblib file. "
-            "Bare arrays go through kernsil.algorithms.from_arrays"
+            "OpenCV's XML or YAML, LIBSVM's struct in a MATLAB file, and a scikit-learn pickle or joblib "
+            "file. Bare arrays go through kernsil.algorithms.from_arrays"
         )
 
 

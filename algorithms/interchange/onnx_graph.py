@@ -20,7 +20,7 @@ Tensor = np.ndarray | Affine | Expansion
 
 
 def read_onnx(path: StrPath) -> Expansion:
-    """The model of a graph with one machine. ONNX computes in single precision, and the Expansion in double."""
+    """The model of a graph with one machine. ONNX computes it in single precision."""
     with unpacking("an ONNX model"):
         graph = onnx.load_model_from_string(Path(path).read_bytes()).graph
         known: dict[str, Tensor] = {tensor.name: _constant(tensor) for tensor in graph.initializer}

@@ -61,8 +61,8 @@ def column_names(model: Any) -> tuple[str, ...] | None:
 def _classifier(model: Any) -> Expansion:
     if len(model.n_support_) < len(model.classes_):
         raise ValueError(
-            f"a class of this {type(model).__name__} had zero weight, so scikit-learn dropped it and no longer "
-            "knows which labels the others have: fit it again without that class's rows"
+            f"a class of this {type(model).__name__} had zero weight, so scikit-learn dropped it and no "
+            "longer knows which labels the others have: fit it again without that class's rows"
         )
     if len(model.classes_) == 2:
         return _dual(model, readout=Sign(), classes=model.classes_)
@@ -85,8 +85,8 @@ def _dual(model: Any, **parts: Any) -> Expansion:
     if type(kernel) is not Linear or (rounding := np.finfo(float).eps * terms.max(initial=0)) < _NOTICEABLE:
         return machine
     warnings.warn(
-        f"this {type(model).__name__}'s features lie so far from zero that scikit-learn's sums round by up to "
-        f"{rounding:.1g}. kernsil's do not, so the scores differ. The fit suffers too: centre the features",
+        f"this {type(model).__name__}'s features lie so far from zero that scikit-learn's sums round by "
+        f"up to {rounding:.1g}. kernsil's do not, so the scores differ. The fit suffers too: centre them",
         stacklevel=2,
     )
     return _summed_exactly(machine)

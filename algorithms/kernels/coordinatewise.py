@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from .. import checks
+from ..jit import njit
 from .exponential import decay_in_place
 from .form import Add, Form, Map, Op, Pair, Reduce
 from .normalization import ConstantDiagonalPair

@@ -1,7 +1,8 @@
 """Squared distances at the speed of a matrix product, and with the accuracy of direct differences."""
 
 import numpy as np
-from numba import njit
+
+from ..jit import njit
 
 # ‖x‖² + ‖y‖² − 2 x·y carries an error near 1e-16 of the norms. Below this share of them, it is recomputed.
 _CANCELLED = 1e-4

@@ -3,7 +3,8 @@
 from math import factorial
 
 import numpy as np
-from numba import njit
+
+from ..jit import njit
 
 _TAYLOR = tuple(1 / factorial(n) for n in range(13, -1, -1))
 _LOG2_E = 1.4426950408889634

@@ -7,10 +7,10 @@ from math import comb
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.sparse.csgraph import connected_components
 
 from .. import checks
+from ..jit import njit
 from .coordinatewise import intersections
 from .form import Form
 from .graphs import GraphKernel, undirected

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from .. import checks
+from ..jit import njit
 from .algebra import Composable
 from .form import Form
 

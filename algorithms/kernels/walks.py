@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
 from .. import checks
+from ..jit import njit
 from .graphs import GraphKernel, undirected
 
 

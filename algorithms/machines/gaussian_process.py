@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..batching import blocks
 from ..kernels import Kernel
+from ..memory import check_gram_fits
 from ..readouts import Value
 from .base import KernelRegressor, targets
 from .named_kernels import Shorthands
@@ -39,6 +40,7 @@ class GaussianProcess(MultiOutputMixin, Shorthands, KernelRegressor):
         """Condition the prior on samples X with targets y, of shape (n,) or (n, targets)."""
         y = targets(self, y).copy()
         samples = self._fit_samples(X, y).copy()
+        check_gram_fits(self, len(samples), 3 if self.optimize else 2)
         self.alpha_ = self.alpha
         if self.optimize:
             self._tune(samples, y)
@@ -59,6 +61,7 @@ class GaussianProcess(MultiOutputMixin, Shorthands, KernelRegressor):
             raise ValueError(f"y has shape {y.shape}, but X and the earlier targets call for {expected}")
         if alpha is None and np.ndim(alpha := self.alpha_):
             raise ValueError("alpha was given for each sample, so the new samples need theirs: pass alpha=")
+        check_gram_fits(self, len(old) + len(new), 2)
         border = self._whitened(new).T
         corner = _cholesky(self.kernel_.gram(new, new) - border @ border.T, alpha)
         factor = np.block([[self._factor, np.zeros((len(old), len(new)))], [border, corner]])

@@ -10,6 +10,7 @@ from sklearn.base import MultiOutputMixin
 
 from .. import checks
 from ..kernels import Kernel
+from ..memory import check_gram_fits
 from ..readouts import Value
 from .base import KernelRegressor, sample_weights, targets
 from .named_kernels import Shorthands
@@ -35,6 +36,7 @@ class KernelRidge(MultiOutputMixin, Shorthands, KernelRegressor):
         samples = self._fit_samples(X, y, weights)
         share, root = weights / weights.sum(), np.sqrt(weights)[:, None]
 
+        check_gram_fits(self, len(samples), 2)
         system = self.kernel_.gram(samples, samples)
         mean_row, mean_target = np.zeros(len(Y)), np.zeros(Y.shape[1])
         if self.fit_intercept:

@@ -1,9 +1,9 @@
 """Rows of a training set's Gram matrix, computed when first needed and kept within a memory limit."""
 
 import numpy as np
-from numba import njit
 
 from ..batching import blocks
+from ..jit import njit
 from ..kernels.base import Kernel
 
 _FEWEST_ROWS = 16

@@ -7,8 +7,8 @@ rule of Fan, Chen and Lin (2005).
 """
 
 import numpy as np
-from numba import njit
 
+from ..jit import njit
 from .potentials import Potential
 
 # The least curvature assumed, which makes a step along a flat or concave direction run to a bound.

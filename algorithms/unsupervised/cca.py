@@ -15,6 +15,7 @@ from ..inputs import Scaling, feature_matrix
 from ..kernels import Kernel, Linear
 from ..machines.base import KernelMachine
 from ..machines.named_kernels import named_kernel
+from ..memory import check_gram_fits
 from ..readouts import Value
 from .spectrum import Spectrum
 from .two_views import TwoViews, as_columns, check_paired
@@ -95,6 +96,7 @@ class KernelCCA(TwoViews, KernelMachine):
         kernel_y = copy.deepcopy(kernel_y) if isinstance(kernel_y, Kernel) else named_kernel(kernel_y)
         views = self._fit_samples(X).copy(), kernel_y.samples(as_columns(y)).copy()
         check_paired(*views)
+        check_gram_fits(self, len(views[0]), 6)
         self.kernel_y_ = kernel_y.fitted(views[1])
         first = Spectrum.of(self.kernel_.gram(views[0], views[0]))
         second = Spectrum.of(self.kernel_y_.gram(views[1], views[1]))

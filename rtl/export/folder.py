@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...algorithms.files import StrPath, atomic
+from ...algorithms.files import StrPath, atomic_files, check_absent
 from ..shell.design import CoreDesign, Top
 from ..shell.manifest import MANIFEST, MODEL, manifest_of, read_manifest
 from .header import c_header
@@ -54,7 +54,7 @@ class Generated:
 
 
 def write_core(design: CoreDesign, directory: Path, X: Any, lengths: Any) -> Generated:
-    """Nothing is written until every text is made, so a refusal leaves the folder as it was."""
+    """A failure at any point leaves the folder as it was."""
     fixed, earlier = design.fixed, _earlier_files(directory)
     texts = testbench_files(design, Stimulus.of(design.streams, fixed, X, lengths))
     emitted = emit(Top(design), design.name)
@@ -63,18 +63,17 @@ def write_core(design: CoreDesign, directory: Path, X: Any, lengths: Any) -> Gen
     texts[manifest["files"]["header"]] = c_header(manifest, fixed)
     texts[manifest["files"]["data_sheet"]] = data_sheet(manifest, fixed)
     texts[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
-    fixed.save(directory / MODEL)
-    write_files(directory, texts)
-    for path in earlier:
-        if path.name not in texts and path.name != MODEL:
-            path.unlink()
+    check_absent(directory, sorted({MODEL, *texts} - earlier), "core")
+    with atomic_files(directory, earlier) as scratch:
+        fixed.save(scratch / MODEL)
+        write_files(scratch, texts)
     return Generated(directory, manifest)
 
 
 def write_files(directory: Path, texts: Mapping[str, str]) -> None:
-    for file, text in texts.items():
-        with atomic(directory / file) as scratch:
-            scratch.write_bytes(text.encode())
+    with atomic_files(directory) as scratch:
+        for file, text in texts.items():
+            (scratch / file).write_bytes(text.encode())
 
 
 def copy_core(directory: StrPath, destination: Path, *others: str) -> None:
@@ -84,14 +83,10 @@ def copy_core(directory: StrPath, destination: Path, *others: str) -> None:
         shutil.copyfile(Path(directory) / file, destination / Path(file).name)
 
 
-def _earlier_files(directory: Path) -> list[Path]:
-    """The files of the core that this one replaces. A manifest or model that is no core's is refused."""
+def _earlier_files(directory: Path) -> set[str]:
+    """The files of the core that this one replaces. A manifest that is no core's is refused."""
     if not (directory / MANIFEST).exists():
-        if (directory / MODEL).exists():
-            raise ValueError(
-                f"{directory / MODEL} would be overwritten, and is no core's: choose another folder"
-            )
-        return []
+        return set()
     listed = read_manifest(directory)["files"].values()
     names = {name for entry in listed for name in ([entry] if isinstance(entry, str) else entry)}
-    return [path for path in directory.iterdir() if path.name in names]
+    return {path.name for path in directory.iterdir()} & {MANIFEST, MODEL, *names}

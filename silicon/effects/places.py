@@ -10,8 +10,8 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import njit
 
+from ...algorithms.jit import njit
 from ..mapping.placement import Placement
 from ..numerics.draws import Kind, derive, normals, number_of
 

@@ -7,10 +7,10 @@ process or when two threads call them at once.
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from ...algorithms.groups import Groups
+from ...algorithms.jit import njit
 from .stages import LookUp, Stage, Table
 
 

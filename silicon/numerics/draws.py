@@ -9,9 +9,9 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from ...algorithms.jit import njit
 from .lanes import LANES, Vector, load, store
 
 

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from ...algorithms.jit import njit
 from ...silicon.adcs.adc import adc_of
 from ...silicon.effects.statistics import Moments
 from ...silicon.mapping.placement import Placement

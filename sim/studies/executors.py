@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures.process import BrokenProcessPool
@@ -9,6 +10,7 @@ from typing import Any
 
 import joblib
 import numba
+import psutil
 from threadpoolctl import threadpool_limits
 
 from ...algorithms.checks import whole_number
@@ -66,7 +68,9 @@ def _on_processes(function: Callable[..., Any], calls: Calls, jobs: int) -> Outc
     pending, suspects = dict(calls), 0
     while pending:
         batch = list(pending)[:1] if suspects else list(pending)
-        with joblib.parallel_config("loky", inner_max_num_threads=threads):
+        with joblib.parallel_config(
+            "loky", inner_max_num_threads=threads, initializer=_end_with, initargs=(os.getpid(),)
+        ):
             pool = joblib.Parallel(
                 jobs,
                 return_as="generator_unordered",
@@ -86,6 +90,18 @@ def _on_processes(function: Callable[..., Any], calls: Calls, jobs: int) -> Outc
             del pending[batch[0]]
             yield batch[0], Failure("its process died, perhaps for lack of memory")
         suspects = max(suspects - 1, 0)
+
+
+def _end_with(parent: int) -> None:
+    """Make this worker exit once its `parent` has gone. One that is killed cannot stop its workers."""
+
+    def watch() -> None:
+        while psutil.pid_exists(parent) and os.getppid() == first:
+            time.sleep(0.5)
+        os._exit(1)
+
+    first = os.getppid()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(function: Callable[..., Any], calls: Calls, address: str) -> Outcomes:

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import intrinsic
 
+from ...algorithms.jit import njit
 from ...silicon.effects.effect import moments_of
 from ...silicon.mapping.placement import AdcRanges, Placement
 from .adc_moments import BIAS, FRESH, SLOPE, STATIC, adc_table

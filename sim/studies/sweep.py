@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...algorithms.files import StrPath, atomic, too_new
+from ...algorithms.files import StrPath, atomic, check_absent, too_new
 from ...algorithms.progress import listening, track
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.spec.chip import Chip, parts_of
@@ -164,9 +164,14 @@ def _write_json(path: Path, value: Any) -> None:
 
 def _check_folder(out: Path) -> None:
     """Fail before the work if results cannot go here, or would replace something else."""
+    if (out / "study.json").exists():
+        _check_record(out)
+    else:
+        check_absent(out, [RESULTS], "sweep")
     (out / "points").mkdir(parents=True, exist_ok=True)
-    if not (out / "study.json").exists():
-        return
+
+
+def _check_record(out: Path) -> None:
     record: Any = _read_point(out / "study.json")
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ValueError(f"{out / 'study.json'}: not written by a sweep, so choose another folder")

@@ -40,7 +40,7 @@ def compile_testbench(
         build += [*flags, *sources, "clock.cpp"]
         run = [str(folder.resolve() / "obj_dir" / "Vbench")]
     for command in track([build], f"Compiling with {simulator}"):
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace", check=False)
         if done.returncode:
             lines = (done.stderr + done.stdout).splitlines() or [f"exit status {done.returncode}"]
             cause = next((line for line in lines if "error" in line.lower()), lines[0])
@@ -51,7 +51,7 @@ def compile_testbench(
 def output_lines(folder: Path, command: Sequence[str]) -> Iterator[str]:
     """What a simulation prints, as it prints it."""
     with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
     ) as run:
         assert run.stdout is not None
         try:

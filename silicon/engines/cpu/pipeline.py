@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ....algorithms.jit import njit
 from ...adcs.converters import Law
 from ...circuit import Drive
 from ...numerics.draws import normal
