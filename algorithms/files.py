@@ -41,7 +41,7 @@ def atomic(path: StrPath) -> Iterator[Path]:
 
 @contextmanager
 def atomic_files(folder: Path, obsolete: Iterable[str] = ()) -> Iterator[Path]:
-    """Yield a scratch folder. Its files enter `folder`, and the `obsolete` ones leave it, all or not at all."""
+    """Yield a scratch folder. Its files enter `folder` and `obsolete` ones leave it, all or not at all."""
     folder.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".", dir=folder))
     new, old, moved = scratch / "new", scratch / "old", []

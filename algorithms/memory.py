@@ -15,7 +15,7 @@ def check_gram_fits(owner: object, rows: int, copies: int) -> None:
     if (needed := 8 * copies * rows**2) > 2**27 and needed > (room := _room()):
         raise ValueError(
             f"{type(owner).__name__} needs {needed / 2**30:,.1f} GiB for {rows:,} rows, and "
-            f"{room / 2**30:,.1f} GiB of memory is free, which holds {math.isqrt(room // (8 * copies)):,} rows: "
+            f"{room / 2**30:,.1f} GiB of memory is free, enough for {math.isqrt(room // (8 * copies)):,}: "
             "fit on a sample of them, or use SVR or SVC, which hold no Gram matrix"
         )
 

@@ -111,8 +111,9 @@ class Recipe:
         if folds or count > 1:
             splits = self._splits(data, folds or 5, seed)
             options: dict[str, Any] = {"cv": splits, "params": weights}
+            strict: dict[str, Any] = {"error_score": "raise"}
             scores = [
-                cross_val_score(self._at(point), data.X, data.y, error_score="raise", **options).mean()
+                cross_val_score(self._at(point), data.X, data.y, **options, **strict).mean()
                 for point in track(points, "Cross-validating")
             ]
             best = int(np.argmax(scores))
@@ -142,9 +143,10 @@ class Recipe:
         self, point: Mapping[str, Any], score: float, data: Dataset, options: dict[str, Any]
     ) -> None:
         """Where a class is rare, accuracy favours a model that never names it for a new row."""
-        if self.regression or score > np.unique(data.y, return_counts=True)[1].max() / len(data.X) + 0.01:
+        y = np.asarray(data.y)
+        if self.regression or score > np.unique(y, return_counts=True)[1].max() / len(y) + 0.01:
             return
-        answers = np.unique(cross_val_predict(self._at(point), data.X, data.y, **options)).tolist()
+        answers = np.unique(np.asarray(cross_val_predict(self._at(point), data.X, y, **options))).tolist()
         if len(answers) == 1:
             problem = (
                 f"cross-validation chose a model that gives one class, {answers[0]!r}, for all held-out rows"

@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 # Files and functions that take seconds each. They go by name alone, so they may move.
 SLOW = {
     "test_design_search.py",
+    "test_hostile_machines.py",
     "test_incremental_svc.py",
     "test_notebooks.py",
     "test_parallel_sweeps.py",

@@ -39,7 +39,7 @@ class Affine:
         if all(part.weights.ndim == 1 for part in parts):
             weights = np.concatenate([part.weights for part in parts])
         else:
-            weights = block_diag(*(part.matrix for part in parts))
+            weights = np.asarray(block_diag(*(part.matrix for part in parts)))
         columns, offset = (
             np.concatenate([p.columns for p in parts]),
             np.concatenate([p.offset for p in parts]),

@@ -82,7 +82,7 @@ def _class_sizes(coef: np.ndarray) -> np.ndarray:
     """
     n_classes, n = len(coef) + 1, coef.shape[1]
     sums = np.c_[np.zeros(len(coef)), np.cumsum(coef, axis=1)]
-    fits = [(coef[:c] <= 0).all(axis=0) & (coef[c:] >= 0).all(axis=0) for c in range(n_classes)]
+    fits: Any = [(coef[:c] <= 0).all(axis=0) & (coef[c:] >= 0).all(axis=0) for c in range(n_classes)]
     earliest = [n]  # at which each class can start, if the later ones are to fit too
     for fit in reversed(fits):
         earliest.insert(0, int(np.flatnonzero(np.r_[True, ~fit[: earliest[0]]])[-1]))

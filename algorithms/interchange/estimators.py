@@ -42,8 +42,7 @@ def expansion_of(model: Any) -> Expansion:
         case OneVsRestClassifier():
             return _one_vs_rest(model)
         case CalibratedClassifierCV():
-            check_fitted(model)
-            return calibrated(model, [expansion_of(fold.estimator) for fold in model.calibrated_classifiers_])
+            return _calibrated(model)
         case TransformedTargetRegressor():
             return _transformed_target(model)
     if not hasattr(model, "to_expansion"):
@@ -88,6 +87,11 @@ def _search(search: Any) -> Expansion:
         raise ValueError(f"this {type(search).__name__} has refit=False, so it keeps no model")
     check_fitted(search)
     return expansion_of(search.best_estimator_)
+
+
+def _calibrated(wrapper: Any) -> Expansion:
+    check_fitted(wrapper)
+    return calibrated(wrapper, [expansion_of(fold.estimator) for fold in wrapper.calibrated_classifiers_])
 
 
 def _transformed_target(wrapper: Any) -> Expansion:

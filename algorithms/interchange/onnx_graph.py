@@ -80,6 +80,8 @@ def _apply(operator: str, attributes: dict[str, Any], *inputs: Any) -> Tensor:
     match operator, *inputs:
         case ("Constant",):
             return attributes["value"]
+        case "Sqrt", np.ndarray() as constant:
+            return np.sqrt(constant)
         case "Identity", x:
             return x
         case "Cast", x if _cast_keeps(x, attributes["to"]):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.decomposition import KernelPCA
 from sklearn.exceptions import NotFittedError
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -103,7 +104,7 @@ def _linear(model: Any) -> Expansion:
     """Each weight vector stands as the one support vector of its score."""
     weights = np.atleast_2d(dense(model.coef_))
     parts: dict[str, Any] = {"groups": Groups.one_each(len(weights))}
-    if isinstance(model, LinearClassifierMixin):
+    if is_classifier(model):
         parts |= {"readout": _linear_readout(model, len(weights)), "classes": model.classes_}
     return _expansion(model, Linear(), weights, np.ones(len(weights)), model.intercept_, **parts)
 

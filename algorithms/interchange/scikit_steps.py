@@ -74,7 +74,7 @@ def _imputer(step: Any) -> Affine:
 
 def _components(step: Any) -> Affine:
     axes = dense(step.components_).T
-    if isinstance(step, PCA | IncrementalPCA) and step.whiten:
+    if type(step) in (PCA, IncrementalPCA) and step.whiten:
         spread = np.sqrt(step.explained_variance_)
         axes = axes / np.maximum(spread, np.finfo(spread.dtype).eps)
     return Affine.of(axes, -getattr(step, "mean_", np.zeros(len(axes))) @ axes)

@@ -36,9 +36,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Shorthands, K
         if self.n_components is not None:
             checks.whole_number("n_components", self.n_components, 1, owner=self)
         samples = self._fit_samples(X, None if y is None else np.asarray(y)).copy()
-        check_gram_fits(
-            self, len(samples), 2 if 20 * (self.n_components or len(samples)) < len(samples) else 5
-        )
+        few = 20 * (self.n_components or len(samples)) < len(samples)
+        check_gram_fits(self, len(samples), 2 if few else 5)
         spectrum = Spectrum.of(self.kernel_.gram(samples, samples), self.n_components)
         values, vectors = spectrum.values, spectrum.vectors
         if not len(values):

@@ -30,6 +30,6 @@ def failure_of(output: str) -> str:
     if sys.platform != "linux" or (most := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) < 0:
         return cause
     return (
-        f"{cause}. 'ulimit -v' allows {most / 2**30:.1f} GiB of address space, and WebAssembly reserves over 4 GiB "
-        "that it never uses: raise that limit"
+        f"{cause}. 'ulimit -v' allows {most / 2**30:.1f} GiB of address space, and WebAssembly reserves "
+        "over 4 GiB that it never uses: raise that limit"
     )

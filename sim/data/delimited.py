@@ -23,7 +23,7 @@ _QUOTED = re.compile(r'"[^"]*"')
 def read_delimited(path: Path, layout: FileLayout, wanted: Wanted) -> Table:
     layout.without("a table", "first_index")
     lines = islice(enumerate(read_lines(path, layout.codec), 1), layout.skip_rows or 0, None)
-    lines = ((number, line.rstrip("\n")) for number, line in lines if not line.isspace())
+    lines = ((number, line.removesuffix("\n")) for number, line in lines if not line.isspace())
     top = list(islice(lines, 30))
     delimiter = layout.delimiter or _delimiter(top)
     return table_of(_rows(chain(top, lines), delimiter), delimiter, layout, wanted)
@@ -64,7 +64,7 @@ def _delimiter(lines: list[Line]) -> str:
 def _rows(lines: Iterator[Line], delimiter: str) -> Iterator[Line]:
     """Each row with the number of its first line; a quoted cell may run over several."""
     for number, line in lines:
-        if line.count('"') % 2:
+        if '"' in line and line.count('"') % 2:
             padding = re.compile(rf'" +(?={re.escape(delimiter)}|$)')
             rest = (padding.sub('"', text) + "\n" for _, text in chain([(number, line)], lines))
             try:

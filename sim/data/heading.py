@@ -15,6 +15,7 @@ from .labels import LABEL_NAMES, normalised
 from .numbers import is_missing, is_number, number
 
 Rows = list[list[str]]
+_JUDGED_COLUMNS = 24
 
 
 def heading_of(
@@ -123,6 +124,7 @@ def _has_header(row: int, first: list[str], below: Rows, layout: FileLayout, wan
         return True
     measured = [i for i in numeric if is_number(first[i])]
     parts = [measured] if alone else [measured, measured[:-1], measured[1:]]  # a label may stand at an end
+    parts = [part[:_JUDGED_COLUMNS] for part in parts]
     unlike = any(_is_unlike([first[i] for i in part], [columns[i][:-1] for i in part]) for part in parts)
     if unlike and any(len(set(columns[i])) < len(below) for i in alone):
         return True

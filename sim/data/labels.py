@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...algorithms.wording import keyword
 from .dataset import Wanted
@@ -22,7 +23,8 @@ def labels_of(
 
     Words that differ only in case become one class, unless they are taken `as_spelled`.
     """
-    spellings, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
+    inverse, spellings = pd.factorize(cells)
+    first = np.unique(inverse, return_index=True)[1]
     words = [normalised(word) for word in spellings]
     if (missing := missing_labels(cells, values)).any():
         cell = cells[row := int(missing.argmax())]
@@ -60,7 +62,7 @@ def labels_of(
 def missing_labels(cells: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Whether each row lacks its label."""
     numeric = bool(np.isfinite(values).mean() > 0.5)
-    return np.array([is_missing(cell.strip(), numeric) for cell in cells])
+    return np.isin(cells, [cell for cell in set(cells) if is_missing(cell.strip(), numeric)])
 
 
 def _in_one_case(y: np.ndarray, place: Callable[[int], str]) -> np.ndarray:

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from ...algorithms.wording import keyword, subject
 from .labels import normalised
@@ -56,8 +58,10 @@ class Table:
     def values(self) -> np.ndarray:
         """Each cell's value, or NaN for one that is no finite number. It is laid out by column."""
         values = np.empty((len(self.lines), self.width), order="F")
+        others = [column for column in range(self.width) if not self.is_plain(column)]
+        texts = dict(zip(others, self.texts(others), strict=True))
         for column, cells in enumerate(self._parsed):
-            values[:, column] = cells if self.is_plain(column) else floats(cells, self.decimal)
+            values[:, column] = floats(texts[column], self.decimal) if column in texts else cells
         values[np.isinf(values)] = np.nan
         return values
 
@@ -78,29 +82,31 @@ class Table:
     def texts(self, columns: list[int]) -> list[np.ndarray]:
         """Some columns as they are spelled. Those that were parsed as numbers are read again."""
         if unread := sorted(set(columns) - set(self._spelled)):
-            for column, cells in zip(unread, self._read(usecols=unread, dtype=object), strict=True):
-                self._spelled[column] = cells
+            self._spelled.update(
+                zip(unread, map(_stripped, self._read(usecols=unread, dtype=object)), strict=True)
+            )
         return [self._spelled[column] for column in columns]
 
     @cached_property
     def _parsed(self) -> list[np.ndarray]:
-        mark = "." if self.decimal == self.delimiter else self.decimal
-        return self._read(decimal=mark) if mark == self.decimal else self._read(dtype=object)
+        return (
+            self._read(dtype=object) if self.decimal == self.delimiter else self._read(decimal=self.decimal)
+        )
 
     @cached_property
     def _spelled(self) -> dict[int, np.ndarray]:
-        return {column: cells for column, cells in enumerate(self._parsed) if isinstance(cells[0], str)}
+        return {c: _stripped(cells) for c, cells in enumerate(self._parsed) if infer_dtype(cells) == "string"}
 
     def _read(self, **options: Any) -> list[np.ndarray]:
-        text = io.BytesIO("\n".join([*self.lines.values(), ""]).encode())
         options |= {"names": range(self.width), "na_filter": False, "skip_blank_lines": False}
-        options |= {"skipinitialspace": True, "low_memory": False, "float_precision": "round_trip"}
+        options |= {"skipinitialspace": True, "float_precision": "round_trip"}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*float_precision")  # pandas rounds correctly anyway from 3.1
-            frame = pd.read_csv(text, sep=self.delimiter, **options)
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again as text
+            frame = pd.read_csv(_Stream(self.lines.values()), sep=self.delimiter, **options)
         if len(frame) != len(self.lines):
             raise ValueError("a stray quotation mark joins some of its rows")
-        return [_stripped(cells.to_numpy()) for _, cells in frame.items()]
+        return [cells.to_numpy() for _, cells in frame.items()]
 
     # Columns
 
@@ -153,7 +159,16 @@ class Table:
         return f"row {self.rows[row]}, {self.column_name(column)}"
 
 
+class _Stream(io.StringIO):
+    """Lines as a file for pandas, which saves a copy of the whole text."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        super().__init__()
+        self.unread = iter(lines)
+
+    def read(self, size: int | None = None, /) -> str:
+        return "\n".join([*islice(self.unread, 32), ""])
+
+
 def _stripped(cells: np.ndarray) -> np.ndarray:
-    if cells.dtype != object or not isinstance(cells[0], str):
-        return cells
     return np.array([cell.strip() for cell in cells], object)

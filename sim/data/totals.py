@@ -12,7 +12,7 @@ _SUMMARY = re.compile(
     r"\W*(grand |column |overall )?(totals?|sums?|means?|averages?|avg|medians?|min(imum)?|max(imum)?|count"
     r"|sd|std|st\.? ?dev|std\.? ?dev|standard deviation|variance|summe|gesamt|mittelwert|somme|moyenne)\W*"
 )
-_FEWEST_ROWS, _MOST_TOTALS = 4, 8
+_FEWEST_ROWS, _MOST_TOTALS, _COLUMNS = 4, 8, 16
 
 
 def without_totals(table: Table, totals: bool | None) -> Table:
@@ -52,22 +52,21 @@ def _is_titled(table: Table, row: int) -> bool:
 @np.errstate(all="ignore")
 def _evidence(table: Table, row: int, count: int) -> int:
     """0 unless a row sums or averages the first `count` rows; 1 if it may be data all the same; else 2."""
-    filled = np.isfinite(table.values[row])
-    cells, above = table.values[row], table.values[:count]
-    sums, sizes = above.sum(axis=0), np.full(table.width, count)
-    for column in np.flatnonzero(filled & np.isnan(sums)):
-        sums[column], sizes[column] = np.nansum(above[:, column]), max(1, np.isfinite(above[:, column]).sum())
-    decimals = np.array([len(np.format_float_positional(cell).partition(".")[2]) for cell in cells])
+    filled = np.isfinite(whole := table.values[row])
+    judged = np.union1d(np.flatnonzero(filled)[:_COLUMNS], np.flatnonzero(filled & (whole != 0))[:_COLUMNS])
+    cells, above = whole[judged], table.values[:count, judged]
+    sums, sizes = np.nansum(above, axis=0), np.isfinite(above).sum(axis=0)
+    decimals = sum(np.round(cells, digits) != cells for digits in range(12))
     spread = np.nan_to_num(above[:: 1 + count // 200]).std(axis=0)
-    rounding = np.minimum(0.51 * 10.0**-decimals, 0.1 * spread) + 1e-9 * np.abs(cells)
+    rounding = np.minimum(0.51 * 0.1**decimals, 0.1 * spread) + 1e-9 * np.abs(cells)
     summed = np.abs(cells - sums) <= rounding + 1e-3 * np.abs(sums)
     matched = summed | (np.abs(cells - sums / sizes) <= rounding)
     if _is_titled(table, row):
-        return 2 * (2 * matched.sum() > filled.sum())
+        return 2 * (2 * matched.sum() > len(judged))
     own = len(_own_words(table, row))
-    if not matched[filled].all() or own < (~filled).sum():
+    if not matched.all() or own < (~filled).sum():
         return 0
-    new = filled & (cells != 0) & ~(above == cells).any(axis=0)
+    new = (cells != 0) & ~(above == cells).any(axis=0)
     if new.sum() + own < 2 or not new.any():
         return 0
     return 2 if own or summed[new].all() else 1

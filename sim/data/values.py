@@ -27,13 +27,15 @@ def dataset_of(table: Table, layout: FileLayout, wanted: Wanted) -> Dataset:
     decimal = layout.decimal or _decimal_mark(table, numeric if label is None else [*numeric, label])
     table = table if decimal == table.decimal else replace(table, decimal=decimal)
 
-    X = table.values[:, [feature.column for feature in chosen.features]]
+    columns = [feature.column for feature in chosen.features]
+    in_a_row = numeric == columns == list(range(columns[0], columns[-1] + 1))  # then they need no copy
+    X = table.values[:, slice(columns[0], columns[-1] + 1) if in_a_row else columns]
     _fill_levels(X, table, chosen.features)
-    for position in np.flatnonzero(np.isnan(X).any(axis=0)):
-        X[:, position] = _values(table, chosen.features[position].column, layout)
-    if np.isnan(X).any():
+    for position in (unread := np.flatnonzero(np.isnan(X).any(axis=0))):
+        X[:, position] = _values(table, columns[position], layout)
+    if np.isnan(X[:, unread]).any():
         row, position = np.argwhere(np.isnan(X))[0]
-        _refuse(table, int(row), chosen.features[position].column)
+        _refuse(table, int(row), columns[position])
     weights = np.array([table.weights.get(row, 1.0) for row in table.rows]) if table.weights else None
     if label is None:
         return Dataset(X, None, chosen.names, weights=weights)

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.decomposition import PCA, KernelPCA
+from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -15,7 +15,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 from kernsil.algorithms import Expansion
@@ -154,7 +154,7 @@ def test_columns_are_matched_by_name_after_saving(tmp_path):
 @pytest.mark.parametrize(
     ("model", "y", "message"),
     [
-        (make_pipeline(PCA(2), SVC()), TWO, r"step 'pca' \(PCA\) cannot be mapped"),
+        (make_pipeline(Normalizer(), SVC()), TWO, r"step 'normalizer' \(Normalizer\) cannot be mapped"),
         (make_pipeline(MinMaxScaler(clip=True), SVC()), TWO, "MinMaxScaler.*clip=True"),
         (RandomForestClassifier(2), TWO, "RandomForestClassifier cannot be mapped"),
         (SVC(kernel=lambda a, b: a @ b.T), TWO, "SVC with kernel='<lambda>'"),
