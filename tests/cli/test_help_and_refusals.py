@@ -40,7 +40,7 @@ def test_each_command_has_examples_that_parse(run, name):
         ("predict model.npz nan.csv", "nan.csv: row 2, column 'alcohol': 'NaN'"),
         ("predict model.npz narrow.csv", "narrow.csv: it has 2 features .* the model takes 13"),
         ("predict cut.npz test.csv", "cut.npz: truncated"),
-        ("predict test.csv model.npz", "test.csv: line 1: .* LIBSVM model"),
+        ("predict test.csv model.npz", "test.csv: it is none of the kinds .* LIBSVM"),
         ("predict model.npz model.npz", "model.npz: it has no array X"),
         ("predict absent.npz test.csv", "absent.npz: No such file"),
         ("predict model.npz .", "Is a directory"),

@@ -1,5 +1,6 @@
 """Read-only installations, old locales, little memory, and being killed."""
 
+import io
 import os
 import re
 import resource
@@ -29,12 +30,13 @@ def command(*arguments, before="", limit=None, **environment):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "cp932", "ascii"])
-def test_output_is_utf8_in_any_locale(run, encoding):
+def test_output_is_utf8_in_any_locale(run, monkeypatch, encoding):
     labels = ["σ", "é한"] * 10
     pd.DataFrame({"x": [0.5, 1.5] * 10, "y": labels}).to_csv("greek.csv", index=False)
     run("train greek.csv -o m.npz")
-    done = command("predict", "m.npz", "greek.csv", PYTHONIOENCODING=encoding, LC_ALL="C")
-    assert (done.returncode, done.stdout.decode().split()) == (0, labels)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(pipe := io.BytesIO(), encoding))
+    run("predict m.npz greek.csv")
+    assert pipe.getvalue().decode().split() == labels
 
 
 def test_numba_without_a_cache_folder(run):

@@ -46,7 +46,7 @@ def assert_same(path, theirs, **options):
 def test_pickles(tmp_path, how):
     model, path = make_pipeline(StandardScaler(), SVC()).fit(X, LABELS["many"]), tmp_path / "model.sav"
     joblib.dump(model, path, how) if isinstance(how, str) else path.write_bytes(pickle.dumps(model, how))
-    with pytest.raises(ValueError, match="can run any code.* trust_pickle=True"):
+    with pytest.raises(ValueError, match=r"can run any code.* trust_pickle=True"):
         read_model(path)
     assert_same(path, model.predict(NEW), trust_pickle=True)
 
@@ -215,7 +215,7 @@ def test_another_kind_of_file_gets_the_list(tmp_path, content):
     (tmp_path / "model.gz").write_bytes(gzip.compress(content))
     for name in ("model", "model.gz"):
         with pytest.raises(
-            ValueError, match="LIBSVM, LIBLINEAR, ONNX, OpenCV.* MATLAB.* pickle.*from_arrays"
+            ValueError, match=r"LIBSVM, LIBLINEAR, ONNX, OpenCV.* MATLAB.* pickle.*from_arrays"
         ):
             read_model(tmp_path / name)
 

@@ -123,7 +123,8 @@ def test_the_c_header_encodes_through_the_step(need, tmp_path, step):
         int main() {
             double raw[K_RAW_FEATURES];
             k_code_t codes[K_FEATURES];
-            while (fread(raw, sizeof raw, 1, stdin)) k_encode(raw, codes), fwrite(codes, sizeof codes, 1, stdout);
+            while (fread(raw, sizeof raw, 1, stdin))
+                k_encode(raw, codes), fwrite(codes, sizeof codes, 1, stdout);
         }""")
     subprocess.run(["g++", "-O2", "-Wall", "-Werror", "main.cpp"], cwd=tmp_path, check=True)
     codes = subprocess.run(tmp_path / "a.out", input=NEW.tobytes(), capture_output=True, check=True).stdout

@@ -1,4 +1,4 @@
-"""What a table's rows and columns mean: each trap is read rightly or refused, and its look-alike is left alone."""
+"""Each trap in a table's rows and columns is read rightly or refused, and its look-alike is left alone."""
 
 import warnings
 
@@ -61,7 +61,7 @@ def test_a_header_of_numbers(read, axis, name, y):
     assert np.array_equal(read(spectra, fitted(data), labels=False, named=False).X, spectra)
 
     nameless = SVC().fit(data.X, y)
-    with pytest.raises(ValueError, match="row 1 .* header=True or header=False"):
+    with pytest.raises(ValueError, match=r"row 1 .* header=True or header=False"):
         read(spectra, nameless, labels=False)
     assert [len(read(spectra, nameless, labels=False, header=h).X) for h in (True, False)] == [N, N + 1]
 
@@ -210,11 +210,11 @@ def test_a_real_feature_stays(read, name):
 
 def test_labels_in_two_cases(read):
     text = TEXT.replace("Maple", "maple", 2).replace("Oak", "OAK", 1)
-    with pytest.warns(UserWarning, match="row .* differ only in case.* all_classes=True"):
+    with pytest.warns(UserWarning, match=r"row .* differ only in case.* all_classes=True"):
         assert_leaves(read(text))
     data = read(text, all_classes=True)
     assert len(set(data.y)) == 5 and np.array_equal(read(text, fitted(data)).y, data.y)
-    with pytest.raises(ValueError, match="differ only in case.* all_classes=True"):
+    with pytest.raises(ValueError, match=r"differ only in case.* all_classes=True"):
         read(LEAVES.assign(species=np.array(["AA", "Aa", "aa"])[KINDS]))
     assert len(set(read(LEAVES.assign(species=list("aAbBcCdDeE" * 6))).y)) == 10
 
@@ -270,7 +270,7 @@ def test_a_short_row_is_refused_even_without_labels(read):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "mac_roman"])
 def test_encodings(read, encoding):
     raw = TEXT.replace("Maple", "Érable").encode(encoding)
-    with pytest.raises(ValueError, match="not UTF-8 text.* encoding="):
+    with pytest.raises(ValueError, match=r"not UTF-8 text.* encoding="):
         read(raw)
     assert_leaves(read(raw, encoding=encoding), np.where(Y == "Maple", "Érable", Y))
     assert read("é 1:2\n".encode(encoding), name="data", encoding=encoding).y.tolist() == ["é"]
