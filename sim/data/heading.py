@@ -30,7 +30,8 @@ def heading_of(
         warnings.warn(f"the table starts in row {numbers[start]}, below the title {title!r}", stacklevel=2)
     first, *below = rows = rows[start:]
     width = max(_extent(first), _commonest(map(_extent, rows)))
-    if len(first) == width - 1 and _names_rows([cells[0] for cells in below]):
+    one_short = below and _extent(first) == width - 1 and len(first) < len(below[0])
+    if one_short and _names_rows([cells[0] for cells in below]):
         first = ["", *first]  # as R writes it
     below = [cells[:width] for cells in below]
 
@@ -94,7 +95,7 @@ def _are_units(row: list[str], below: Rows) -> bool:
         return False
     columns = list(zip(row, zip_longest(*below, fillvalue=""), strict=False))
     over_numbers = [cell for cell, cells in columns if _is_numeric(cells)]
-    words = [cell for cell in over_numbers if cell != "1" and not is_missing(cell)]
+    words = [cell for cell in over_numbers if cell == "-" or not (cell == "1" or is_missing(cell))]
     shared = any(cell and cell in cells for cell, cells in columns if not _is_numeric(cells))
     return len(words) > over_numbers.count("1") and not shared
 
@@ -141,7 +142,7 @@ def _has_header(row: int, first: list[str], below: Rows, layout: FileLayout, wan
 @np.errstate(all="ignore")
 def _is_unlike(top: list[str], columns: list[tuple[str, ...]]) -> bool:
     """Whether a row of different numbers is an axis, such as wavelengths, or lies far from the data."""
-    if len(set(top)) < max(3, len(top)):
+    if len(set(top)) < max(2, len(top)):
         return False
     axis = np.array([number(cell.replace(",", ".")) for cell in top])
     data = np.array([[number(cell.replace(",", ".")) for cell in cells] for cells in columns]).T
@@ -151,7 +152,7 @@ def _is_unlike(top: list[str], columns: list[tuple[str, ...]]) -> bool:
     beyond = np.maximum(low - axis, axis - high)
     if not ((steps > 0).all() or (steps < 0).all()):
         return len(top) > 3 and len(data) >= 10 and bool((beyond > 3 * np.ptp(data)).all())
-    even = np.allclose(steps, steps[0], rtol=0.01, atol=0)
+    even = len(top) > 2 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
     alone_in_order = np.mean(np.diff(data) * steps > 0) < 0.8
     return bool(
         (len(data) >= 3 and np.mean(beyond > (high - low if len(data) >= 10 else np.ptp(data))) > 0.8)

@@ -8,12 +8,14 @@ from .labels import LABEL_NAMES
 from .table import Table
 
 _ID = re.compile(
-    r"(.+ )?(id|uid|uuid|guid)|id .+|#|index|idx|row|no|nr|n°|serial|key|unnamed 0"
-    r"|(row|sample|record|case|serial|patient|subject|line|obs|s|sr|sl) ?(code )?(id|no|nr|num|number|index)"
+    r"(.+ )?(id|uid|uuid|guid)|id .+|#|index|idx|row|no|nr|n°|serial|sample|record|obs|key|unnamed 0"
+    r"|(row|sample|record|case|serial|patient|subject|user|customer|item|line|obs|s|sr|sl)"
+    r" ?(code )?(id|no|nr|num|number|index)"
 )
-_TEXT_ID = re.compile(r"(.+ )?(name|file|filename|path)|sample|image|record")
-_MOMENT = re.compile(r"(.+ )?(timestamp|time stamp|datetime|date|unixtime)( .+)?|.+ed at")
-_CLOCK = re.compile(r"(unix |epoch |elapsed )?(t|ts|time|epoch|seconds|millis|micros)( (s|sec|ms|us|utc))?")
+_TEXT_ID = re.compile(r"(.+ )?(name|file|filename|path)|image")
+_STAMP = re.compile(r"(.+ )?(time ?stamp|date ?time|unix ?time)( (s|sec|ms|us|ns|utc))?")
+_DAY = re.compile(r"(.+ )?date( .+)?|.+ed (at|on)")
+_CLOCK = re.compile(r"(elapsed )?(ts|time|seconds|millis|micros)( (s|sec|ms|us|utc))?")
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ].*)?|\d\d?([-/.])\d\d?\2(\d\d){1,2}([ ,].*)?"
     r"|\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[AP]M)?"
@@ -38,9 +40,12 @@ def identifier(table: Table, column: int) -> tuple[str, bool] | None:
         return ("ids", True) if named or unique else None
 
     values = table.values[:, column]
-    if _MOMENT.fullmatch(name) and (_is_epoch(values) or _is_day(values) or _is_rising(values)):
-        return "dates or times", True
-    if _CLOCK.fullmatch(name) and (_is_epoch(values) or (name != "t" and _is_ticking(values))):
+    if (
+        _STAMP.fullmatch(name)
+        or (_DAY.fullmatch(name) and (_is_epoch(values) or _is_day(values) or _is_rising(values)))
+        or (re.search(r"\b(t|ts|time|epoch|created|updated)\b", name) and _is_epoch(values))
+        or (_CLOCK.fullmatch(name) and _is_ticking(values))
+    ):
         return "dates or times", True
     if _ID.fullmatch(name) and not (values % 1 > 0).any():
         distinct = len(np.unique(values))

@@ -46,6 +46,7 @@ def fitted(data):
 AXES = {
     "wavelengths": np.arange(400, 440, 2),
     "wavenumbers, falling": np.linspace(3999.6, 650.2, 12).round(1),
+    "two bands": [660, 940],
     "uneven bands": [443, 490, 560, 665],
     "within the data's range": np.linspace(0.1, 0.9, 9).round(2),
 }
@@ -149,6 +150,7 @@ IDENTIFIERS = {
     "filename": [f"leaf{i}.png" for i in COUNT],
     "timestamp": 1_700_000_000 + rng.permutation(10**6)[:N],
     "created_at": 1_700_000_000_000 + 250 * COUNT,
+    "event_time": 1_700_000_000 + rng.permutation(10**6)[:N],
     "Time (s)": 0.02 * COUNT,
     "date": 20240101 + COUNT // 5,
     "when": pd.date_range("2024-01-01", periods=N, freq="7h").astype(str),
@@ -237,7 +239,7 @@ def test_a_header_that_lacks_a_name_is_not_taken_for_rs(read):
         read(TEXT.replace(",species", ""))
 
 
-@pytest.mark.parametrize("units", ["mm,mm,g,", "[mm],[mm],[-],-", "(°C),%,1,text", "mm,,,", "mm,mm,g"])
+@pytest.mark.parametrize("units", ["mm,mm,g,", "[mm],[mm],[-],-", "(°C),%,1,text", "mm,,,", "mm,mm,g", "-,-,-,"])
 def test_a_row_of_units(read, units):
     with pytest.warns(UserWarning, match="row 2 is left out as the columns' units"):
         assert_leaves(read(f"{HEAD}\n{units}\n{BODY}"))
