@@ -127,15 +127,15 @@ def _has_header(row: int, first: list[str], below: Rows, layout: FileLayout, wan
     parts = [measured] if alone else [measured, measured[:-1], measured[1:]]  # a label may stand at an end
     parts = [part[:_JUDGED_COLUMNS] for part in parts]
     unlike = any(_is_unlike([first[i] for i in part], [columns[i][:-1] for i in part]) for part in parts)
-    if unlike and any(len(set(columns[i])) < len(below) for i in alone):
+    if unlike and len(measured) > 2 and any(len(set(columns[i])) < len(below) for i in alone):
         return True
     if words and not (layout.drop_incomplete and all(map(is_missing, words))):
         raise ValueError(f"row {row} has {words[0][:40]!r} among numbers, so it {doubt}")
-    if unlike:
-        raise ValueError(f"row {row} is unlike the rows below it, as wavelengths would be, so it {doubt}")
     for i in alone:
         if len(counts := Counter(columns[i][:-1])) > 1 and min(counts.values()) > 2:
             raise ValueError(f"row {row} alone has {first[i][:40]!r}, so it {doubt}")
+    if unlike:
+        raise ValueError(f"row {row} is unlike the rows below it, as wavelengths would be, so it {doubt}")
     return False
 
 

@@ -46,7 +46,6 @@ def fitted(data):
 AXES = {
     "wavelengths": np.arange(400, 440, 2),
     "wavenumbers, falling": np.linspace(3999.6, 650.2, 12).round(1),
-    "two bands": [660, 940],
     "uneven bands": [443, 490, 560, 665],
     "within the data's range": np.linspace(0.1, 0.9, 9).round(2),
 }
@@ -65,6 +64,11 @@ def test_a_header_of_numbers(read, axis, name, y):
     with pytest.raises(ValueError, match=r"row 1 .* header=True or header=False"):
         read(spectra, nameless, labels=False)
     assert [len(read(spectra, nameless, labels=False, header=h).X) for h in (True, False)] == [N, N + 1]
+
+
+def test_two_numbers_over_a_rare_class_are_in_doubt(read):
+    with pytest.raises(ValueError, match="row 1 is unlike the rows below it"):
+        read(pd.DataFrame({660: X[:, 0], 940: X[:, 1], "fruit": [*Y[1:], "Elm"]}))
 
 
 # The label's column
