@@ -12,9 +12,12 @@ from .readouts import Forward
 from .wording import keyword
 
 _FEWEST_ROWS, _SAMPLE_ROWS = 10, 64
+_ADVICE = "check that it suits them"
 
 
-def warn_if_useless(model: Expansion, inputs: np.ndarray, y: np.ndarray | None = None) -> None:
+def warn_if_useless(
+    model: Expansion, inputs: np.ndarray, y: np.ndarray | None = None, advice: str = _ADVICE
+) -> None:
     """Warn if the kernel's `inputs` lie far from every support vector, or if all of them get one class.
 
     The latter is expected where the labels `y` are all one too.
@@ -34,10 +37,10 @@ def warn_if_useless(model: Expansion, inputs: np.ndarray, y: np.ndarray | None =
         seen.update(model.decisions_of(model.scores_of_inputs(rows)).tolist())
         if len(seen) > 1:
             return
-    warn_of_one_class(model.classes[list(seen)].repeat(len(inputs)))
+    warn_of_one_class(model.classes[list(seen)].repeat(len(inputs)), advice)
 
 
-def warn_of_one_class(labels: Any, advice: str = "check that it suits them") -> None:
+def warn_of_one_class(labels: Any, advice: str = _ADVICE) -> None:
     """Warn if a classifier's `labels` for more than a few rows are all the same."""
     if len(labels) >= _FEWEST_ROWS and (labels == labels[0]).all():
         problem = f"the model gives one class, {labels[:1].tolist()[0]!r}, for all {len(labels):,} rows"

@@ -18,7 +18,7 @@ from ..algorithms.expansion import Expansion
 from ..algorithms.kernels import Kernel, Sum, VectorKernel
 from ..algorithms.machines.named_kernels import kernel_classes, named_kernel
 from ..algorithms.progress import track
-from ..algorithms.usefulness import warn_of_one_class
+from ..algorithms.usefulness import warn_if_useless
 from ..algorithms.wording import keyword, subject
 from .data import Dataset
 
@@ -120,8 +120,7 @@ class Recipe:
             score = float(scores[best])
             self._warn_of_a_useless_choice(points[best], score, data, options)
         model = Expansion.of(self._at(points[best]).fit(data.X, data.y, **weights))
-        if model.classes is not None:
-            warn_of_one_class(model.predict(data.X), advice=self._advice)
+        warn_if_useless(model, model.inputs(data.X), advice=self._advice)
         chosen = {name: value for name, value in points[best].items() if len(grid[name]) > 1}
         return Trained(replace(model, feature_names=data.feature_names), chosen, score)
 

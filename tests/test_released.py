@@ -38,6 +38,12 @@ def test_fixed_point_models(name):
         assert fixed.predict_proba(then["X"]).tolist() == then["probabilities"]
 
 
+def test_a_model_with_a_projection():
+    fixed, then = FixedMachine.load(V1 / "projected.npz"), np.load(V1 / "projected_results.npz")
+    assert np.array_equal(fixed.scores(then["X"]), then["scores"])
+    assert fixed.source.scores(then["X"]) == pytest.approx(then["scikit_learn"], abs=1e-9)
+
+
 def test_a_chip_file():
     chip, then = Chip.load(V1 / "chip.toml"), RESULTS["chip"]
     assert json.loads(json.dumps({key: chip[key] for key in then["settings"]})) == then["settings"]

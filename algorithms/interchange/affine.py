@@ -91,7 +91,11 @@ class Affine:
             front = Affine.picking(front.columns, front.n_inputs)
         mixes = front.weights.ndim == 2
         gain = np.ones(front.n_outputs) if mixes else front.weights
-        scaling = Scaling(gain, front.offset) if (gain != 1).any() or front.offset.any() else None
+        scaling = (
+            Scaling(gain, front.offset)
+            if self.is_scaling or (gain != 1).any() or front.offset.any()
+            else None
+        )
         projection = Projection(front.n_inputs, front.columns, front.weights if mixes else None)
         projection = None if front.is_scaling else projection
         return replace(model, projection=projection, scaling=scaling, feature_names=None)

@@ -15,6 +15,10 @@ from .matlab import read_matlab
 from .opencv import read_opencv
 from .text import naming, open_file, unpacking
 
+KINDS = (
+    "kernsil's .npz, LIBSVM, LIBLINEAR, ONNX, OpenCV's XML or YAML, LIBSVM's struct in a MATLAB file, and a "
+    "scikit-learn pickle or joblib file. Bare arrays go through kernsil.algorithms.from_arrays"
+)
 INDEXED = ("LIBSVM", "LIBLINEAR", "MATLAB")
 """The formats that know features by their indices, and leave out those that they do not use."""
 
@@ -38,11 +42,7 @@ def format_of(path: StrPath) -> str:
         for name, pattern in _STARTS.items():
             if re.match(pattern, start, re.DOTALL):
                 return name
-        raise ValueError(
-            "it is none of the kinds of model that are read: kernsil's .npz, LIBSVM, LIBLINEAR, ONNX, "
-            "OpenCV's XML or YAML, LIBSVM's struct in a MATLAB file, and a scikit-learn pickle or joblib "
-            "file. Bare arrays go through kernsil.algorithms.from_arrays"
-        )
+        raise ValueError(f"it is none of the kinds of model that are read: {KINDS}")
 
 
 def read_foreign(path: StrPath, name: str, *, trust_pickle: bool) -> Expansion:

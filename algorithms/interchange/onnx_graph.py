@@ -109,7 +109,12 @@ def _apply(operator: str, attributes: dict[str, Any], *inputs: Any) -> Tensor:
         case "Concat", *parts if axis in (1, -1) and all(isinstance(part, Affine) for part in parts):
             return Affine.joining(parts)
         case name, Affine() as x if name in MACHINES:
-            return x.before(MACHINES[name](attributes, x.n_outputs))
+            machine = MACHINES[name](attributes, x.n_outputs)
+            return (
+                machine
+                if x.is_scaling and (x.weights == 1).all() and not x.offset.any()
+                else x.before(machine)
+            )
         case "ArgMax", Affine() as x if axis in (1, -1) and not attributes.get("select_last_index"):
             n = x.n_outputs
             weights = np.array([[-0.5, 0.5]]) if n == 2 else np.eye(n)

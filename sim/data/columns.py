@@ -56,7 +56,7 @@ def select(table: Table, layout: FileLayout, wanted: Wanted) -> Selection:
             label = _spare_label(table, free, features, wanted)
     else:
         categories = one_hot | {c for c, levels in table.levels.items() if not all(map(is_number, levels))}
-        spare = len(_expanded(table, free[:-1], categories)) + 1 - (wanted.n_features or 0)
+        spare = wanted.n_features and len(_expanded(table, free[:-1], categories)) + 1 - wanted.n_features
         free = _without_identifiers(table, free, kept | one_hot, wanted, spare, find_label)
         features = _expanded(table, free, categories)
         if find_label and free and (wanted.labels or len(features) != wanted.n_features):
@@ -90,18 +90,16 @@ def _spare_label(table: Table, free: list[int], features: list[Feature], wanted:
 
 
 def _without_identifiers(
-    table: Table, free: list[int], kept: set[int], wanted: Wanted, spare: int, find_label: bool
+    table: Table, free: list[int], kept: set[int], wanted: Wanted, spare: int | None, find_label: bool
 ) -> list[int]:
     """The columns less ids and times. A model that takes all of them, with `spare` left over, keeps them."""
-    if len(free) <= 1 + (find_label and wanted.labels) or (wanted.n_features and spare <= 0):
+    if len(free) <= 1 + (find_label and wanted.labels) or (spare is not None and spare <= 0):
         return free
     found = {column: kind for column in free if column not in kept and (kind := identifier(table, column))}
-    unsure = bool(wanted.n_features) and find_label and spare == 1  # is the spare column an id or the label?
-    if found and unsure:
-        if wanted.labels or any(table.name(c) in LABEL_NAMES for c in free):
-            return free
-        if holds_classes(table, free[-1], wanted):
-            return free
+    unsure = find_label and spare == 1  # is the spare column an id or the label?
+    labelled = wanted.labels or any(table.name(column) in LABEL_NAMES for column in free)
+    if unsure and (labelled or holds_classes(table, free[-1], wanted)):
+        return free
     for column, (kind, sure) in found.items():
         name, keep = table.column_name(column), keyword("keep", column)
         if not sure or (unsure and wanted.regression and not table.name(column)):

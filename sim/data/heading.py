@@ -12,7 +12,7 @@ from ...algorithms.wording import keyword
 from .dataset import Wanted
 from .file_layout import FileLayout
 from .labels import LABEL_NAMES, normalised
-from .numbers import is_missing, is_number, number
+from .numbers import is_missing, is_number, is_numeric, number
 
 Rows = list[list[str]]
 _JUDGED_COLUMNS = 24
@@ -84,19 +84,14 @@ def _names_rows(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and all(cell.isdecimal() or not is_number(cell) for cell in cells)
 
 
-def _is_numeric(cells: Iterable[str]) -> bool:
-    present = [cell for cell in cells if not is_missing(cell)][:9]
-    return 2 * sum(map(is_number, present)) > len(present)
-
-
 def _are_units(row: list[str], below: Rows) -> bool:
     """Whether a row has words where the others have numbers, and nothing that they have."""
     if any(is_number(cell) and cell != "1" for cell in row):
         return False
     columns = list(zip(row, zip_longest(*below, fillvalue=""), strict=False))
-    over_numbers = [cell for cell, cells in columns if _is_numeric(cells)]
+    over_numbers = [cell for cell, cells in columns if is_numeric(cells)]
     words = [cell for cell in over_numbers if cell == "-" or not (cell == "1" or is_missing(cell))]
-    shared = any(cell and cell in cells for cell, cells in columns if not _is_numeric(cells))
+    shared = any(cell and cell in cells for cell, cells in columns if not is_numeric(cells))
     return len(words) > over_numbers.count("1") and not shared
 
 
@@ -108,7 +103,7 @@ def _has_header(row: int, first: list[str], below: Rows, layout: FileLayout, wan
     if not below:
         return False
     columns = list(zip_longest(*below, [""] * len(first), fillvalue=""))
-    numeric = [i for i, cells in enumerate(columns) if _is_numeric(cells)]
+    numeric = [i for i, cells in enumerate(columns) if is_numeric(cells)]
     words = [first[i] for i in numeric if first[i] and not is_number(first[i])]
     doubt = f"may be a header or data: give {keyword('header', True)} or {keyword('header', False)}"
     if numbered(first) or (words and numbered(filter(is_number, first))):

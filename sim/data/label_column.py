@@ -1,5 +1,6 @@
 """Which column holds the labels, where the user has not said."""
 
+import re
 import warnings
 
 import numpy as np
@@ -9,6 +10,8 @@ from .dataset import Wanted
 from .labels import LABEL_NAMES, class_of, normalised
 from .numbers import number
 from .table import Table
+
+_QUANTITY = re.compile(r"[-+$€£<>]?\s*\d")
 
 
 def label_column(table: Table, free: list[int], one_hot: set[int], wanted: Wanted) -> int:
@@ -57,7 +60,9 @@ def holds_classes(table: Table, column: int, wanted: Wanted, *, every: bool = Fa
 
 def _repeats(table: Table, column: int, wanted: Wanted) -> bool:
     """Whether a column's words recur as classes do, and unlike ids, notes or quantities with their units."""
-    return 1 < len(set(table.text(column))) <= len(table.rows) / 2 or holds_classes(table, column, wanted)
+    words = set(table.text(column))
+    recur = 1 < len(words) <= len(table.rows) / 2 and not all(map(_QUANTITY.match, words))
+    return recur or holds_classes(table, column, wanted)
 
 
 def _could_be_labels(table: Table, free: list[int], candidate: int, wanted: Wanted) -> bool:

@@ -1,6 +1,8 @@
 """Numbers as people write them: with a decimal point or a decimal comma, and sometimes in groups of three."""
 
 import re
+from collections.abc import Iterable
+from itertools import filterfalse, islice
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,12 @@ def is_number(text: str) -> bool:
 def is_missing(text: str, among_numbers: bool = True) -> bool:
     """Whether `text` stands for no value. Among words, "None" and "NA" may be meant."""
     return text.lower() in (_MISSING_AMONG_NUMBERS if among_numbers else _MISSING)
+
+
+def is_numeric(cells: Iterable[str]) -> bool:
+    """Whether most of a column's first values are numbers."""
+    present = list(islice(filterfalse(is_missing, cells), 15))
+    return 2 * sum(map(is_number, present)) > len(present)
 
 
 def is_doubtful(text: str) -> bool:

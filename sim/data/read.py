@@ -7,7 +7,7 @@ from typing import Any
 from ...algorithms import expansion
 from ...algorithms.expansion import Expansion
 from ...algorithms.files import StrPath, archive_kind
-from ...algorithms.interchange.formats import INDEXED, format_of, read_foreign
+from ...algorithms.interchange.formats import INDEXED, KINDS, format_of, read_foreign
 from ...algorithms.interchange.libsvm_read import on_indices
 from ...algorithms.interchange.libsvm_rows import index_span
 from ...algorithms.interchange.text import naming
@@ -102,7 +102,7 @@ def read_model(
         if range_file is not None:
             problem = f"{keyword('range_file')} is for LIBSVM models"
             raise ValueError(f"{path}: {problem}, and a kernsil model holds its own scaling")
-        return Expansion.load(path) if archive_kind(path) == expansion.FORMAT else FixedMachine.load(path)
+        return _read_archive(path)
     if (kind := format_of(path)) not in INDEXED:
         if range_file is not None:
             raise ValueError(
@@ -124,6 +124,14 @@ def is_archive(path: StrPath) -> bool:
     """Whether a model file is meant to be one of kernsil's own."""
     with open(path, "rb") as file:
         return file.read(2) == b"PK" or _suffix(Path(path)) == ".npz"
+
+
+def _read_archive(path: StrPath) -> Expansion | FixedMachine:
+    try:
+        kind = archive_kind(path)
+    except ValueError as error:
+        raise ValueError(f"{error}. These are read: {KINDS}") from error
+    return Expansion.load(path) if kind == expansion.FORMAT else FixedMachine.load(path)
 
 
 def _split(path: StrPath) -> tuple[Path, str | None]:

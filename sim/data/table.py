@@ -15,7 +15,7 @@ from pandas.api.types import infer_dtype
 
 from ...algorithms.wording import keyword, subject
 from .labels import normalised
-from .numbers import floats
+from .numbers import floats, is_numeric
 
 
 def line_of(cells: Iterable[str], delimiter: str = ",") -> str:
@@ -73,7 +73,8 @@ class Table:
         """Whether a column is words rather than numbers."""
         if self.is_plain(column):
             return False
-        return 2 * np.isfinite(self.values[:, column]).sum() < (self.text(column) != "").sum()
+        cells = self.text(column)
+        return any(cells) and not is_numeric(cells)
 
     def text(self, column: int) -> np.ndarray:
         """A column as it is spelled."""

@@ -101,6 +101,12 @@ def test_the_last_column_stays_the_label(read):
     assert read(LEAVES.iloc[:, ::-1], one_hot="species", regression=True).y.tolist() == X[:, 0].tolist()
 
 
+@pytest.mark.parametrize("cells", [["5%", "10%"], ["1,250", "2,500"], ["NA", "NA", "7"]])
+def test_a_column_of_bad_numbers_is_not_taken_for_the_label(read, cells):
+    with pytest.raises(ValueError, match="row 2, column 'length'"):
+        read(LEAVES.assign(length=np.resize(cells, N), species=np.arange(N) % 7, mass=KINDS, width=KINDS))
+
+
 # Totals
 
 
@@ -243,7 +249,9 @@ def test_a_header_that_lacks_a_name_is_not_taken_for_rs(read):
         read(TEXT.replace(",species", ""))
 
 
-@pytest.mark.parametrize("units", ["mm,mm,g,", "[mm],[mm],[-],-", "(°C),%,1,text", "mm,,,", "mm,mm,g", "-,-,-,"])
+@pytest.mark.parametrize(
+    "units", ["mm,mm,g,", "[mm],[mm],[-],-", "(°C),%,1,text", "mm,,,", "mm,mm,g", "-,-,-,"]
+)
 def test_a_row_of_units(read, units):
     with pytest.warns(UserWarning, match="row 2 is left out as the columns' units"):
         assert_leaves(read(f"{HEAD}\n{units}\n{BODY}"))
