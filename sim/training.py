@@ -126,9 +126,9 @@ class Recipe:
 
     @property
     def _advice(self) -> str:
-        balanced = "set class_weight to balanced if a class is rare, or " * hasattr(
-            self.machine, "class_weight"
-        )
+        weighting = keyword("more", "class_weight=balanced", python="class_weight='balanced'")
+        open_to_it = hasattr(self.machine, "class_weight") and "class_weight" not in self.candidates
+        balanced = f"give {weighting} if a class is rare, or " * open_to_it
         return f"{balanced}try other values of {subject('C')} and {subject('gamma')}"
 
     def _weights(self, data: Dataset) -> dict[str, Any]:

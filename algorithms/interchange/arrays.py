@@ -1,5 +1,6 @@
 """A support vector machine from its bare arrays."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,10 @@ def from_arrays(
     kernel = Linear() if isinstance(kernel, str) and kernel == "linear" else kernel
     if not isinstance(kernel, Kernel):
         raise ValueError(f"kernel must hold its parameters, as Gaussian(gamma=0.1) does; not {kernel!r}")
+    loaded = {name: value for name, value in kernel.get_params().items() if isinstance(value, np.ndarray)}
+    kernel = deepcopy(kernel).set_params(
+        **{name: value.item() for name, value in loaded.items() if not value.ndim}
+    )
     kernel(support[:1])  # refuses a gamma that is no number
     parts = {"coef": coef.T.copy(), "groups": groups, "bias": bias, "readout": readout, "classes": labels}
     return Expansion(kernel=kernel, support=support.copy(), **parts)

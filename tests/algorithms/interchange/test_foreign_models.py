@@ -184,7 +184,7 @@ def test_arrays_of_any_number_of_classes(seed):
     y = rng.permutation(np.arange(len(X)) % n)
     rows = X + rng.choice([0, 1, 4]) * rng.normal(size=(n, 4))[y]
     svc = SVC(C=rng.choice([0.1, 1, 100]), gamma=0.3, decision_function_shape="ovo").fit(rows, y + 10)
-    arrays, kernel = (svc.support_vectors_, svc.dual_coef_, svc.intercept_), Gaussian(0.3)
+    arrays, kernel = (svc.support_vectors_, svc.dual_coef_, svc.intercept_), Gaussian(np.array(0.3))
     try:
         model = from_arrays(*arrays, kernel=kernel, classes=svc.classes_)
     except ValueError as error:
