@@ -55,7 +55,8 @@ def _labels(table: Table, column: int, layout: FileLayout, wanted: Wanted) -> np
     if spelled or declared or np.isnan(values).any():
         words = table.text(column)
     else:  # which saves parsing the table again
-        words = np.array([f"{value:.15g}" for value in values.tolist()], object)
+        distinct, inverse = np.unique(values, return_inverse=True)
+        words = np.array([repr(value).removesuffix(".0") for value in distinct.tolist()], object)[inverse]
     if np.isnan(values).any() and all(map(is_number, words)):
         _refuse(table, int(np.isnan(values).argmax()), column)
     if declared and not layout.all_classes:
