@@ -117,7 +117,7 @@ def test_a_call_that_kills_its_process_fails_alone():
 
 @pytest.mark.parametrize(
     ("jobs", "address", "message"),
-    [(0, None, "at least 1"), (2, "127.0.0.1:1", "not both"), (None, "", "empty")],
+    [(0, None, "from 1 up"), (2, "127.0.0.1:1", "not both"), (None, "", "empty")],
 )
 def test_executor_arguments_are_checked_without_connecting(jobs, address, message):
     with pytest.raises(ValueError, match=message):
