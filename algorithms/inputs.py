@@ -51,3 +51,18 @@ def feature_matrix(X: Any, n_features: int | None = None, names: tuple[str, ...]
         found = "NaN" if np.isnan(X[row, column]) else "infinity"
         raise ValueError(f"X contains {found} at row {row}, column {column}")
     return np.ascontiguousarray(X)
+
+
+def checked_answers(y: Any, shape: tuple[int, ...], classes: np.ndarray | None) -> np.ndarray:
+    """y in this shape: labels among a model's `classes`, or without any, finite values."""
+    y = np.asarray(y)
+    if y.shape not in (shape, (*shape, 1)):
+        raise ValueError(f"y has shape {y.shape}, but the model's answers for X have shape {shape}")
+    y = y.reshape(shape)
+    if classes is None:
+        if not np.isfinite(y := y.astype(float)).all():
+            raise ValueError("y must hold finite targets")
+    elif unknown := set(y.tolist()).difference(classes.tolist()):
+        shown = ", ".join(map(repr, classes[:10].tolist())) + ", …" * (len(classes) > 10)
+        raise ValueError(f"y holds the label {min(unknown, key=repr)!r}, but the model's classes are {shown}")
+    return y

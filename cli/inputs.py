@@ -18,7 +18,7 @@ def any_model(
 def float_model(path: Path, range_file: Path | None, data: str | None, layout: DataFlags) -> Expansion:
     """A float model, or the one that a fixed-point model was made from."""
     model = any_model(path, range_file, data, layout)
-    return model.source if isinstance(model, FixedMachine) else model
+    return model.reference if isinstance(model, FixedMachine) else model
 
 
 def fixed_model(path: Path) -> FixedMachine:

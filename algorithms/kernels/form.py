@@ -122,6 +122,10 @@ def reductions(form: Form) -> list[Reduce]:
 
 def evaluate(form: Form, reduced: Callable[[Reduce], np.ndarray]) -> np.ndarray:
     """The value of `form`, given the value of each of its reductions."""
+    return node_values(form, reduced)[form]
+
+
+def node_values(form: Form, reduced: Callable[[Reduce], np.ndarray]) -> dict[Form, np.ndarray]:
     values: dict[Form, np.ndarray] = {}
     for node in nodes(form):
         inputs = [values[operand] for operand in operands(node)]
@@ -134,4 +138,4 @@ def evaluate(form: Form, reduced: Callable[[Reduce], np.ndarray]) -> np.ndarray:
                 values[node] = np.tensordot(node.weights, inputs, 1) + node.constant
             case Multiply():
                 values[node] = np.prod(inputs, axis=0)
-    return values[form]
+    return values

@@ -1,5 +1,7 @@
 """Choosing the grids of input and support-vector codes, and with them each integer reduction."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...algorithms.kernels.form import Op, Pair, Reduce
@@ -69,6 +71,34 @@ def _balanced(Z: np.ndarray, support: np.ndarray, ratio: float, folded: bool) ->
 def _extent(support: np.ndarray) -> np.ndarray:
     """The range that each feature's support codes cover. Its floor keeps their zero points narrow."""
     return np.maximum(np.ptp(support, axis=0), np.abs(support).max(axis=0) / 2**_ZERO_EXTRA_BITS)
+
+
+def vector_grid(sums: list[Reduce], encoder: Encoder, Z: np.ndarray, bits: int) -> Encoder:
+    """The values, around the inputs Z, that support vectors of `bits` can take without being rounded."""
+    top, low, width = 2**bits - 1, Z.min(axis=0), np.ptp(Z, axis=0)
+    step = ((width * encoder.step).max() or 1) / top / encoder.step  # in a product, as `dot_product` has it
+    zero = step * np.rint((low + width / 2) / step - top / 2)
+    for r in sums:
+        if r.g is not Op.PRODUCT:
+            columns, ratio = (
+                list(r.columns),
+                encoder.top / top if isinstance(r.g, Pair) else 2.0 ** (encoder.bits - bits),
+            )
+            zero[columns], step[columns] = encoder.zero[columns], encoder.step[columns] * ratio
+    return Encoder(zero, step, bits)
+
+
+def reduction(
+    r: Reduce, encoder: Encoder, support: np.ndarray, bits: int, entry_bits: int, mean: np.ndarray
+) -> tuple[Reduction, Scale]:
+    """The integer form of `r` against these support vectors, and what it stands for."""
+    if isinstance(r.g, Pair):
+        return pair_table(r, encoder, support, bits, entry_bits)
+    if r.g is not Op.PRODUCT:
+        return comparison(r, encoder, support, bits)
+    product, scale, offsets = dot_product(r, encoder, support, bits, mean, folded=False)
+    least = float(offsets.min())
+    return replace(product, offsets=round_half_up(offsets - least)), scale._replace(offset=scale.step * least)
 
 
 def dot_product(

@@ -33,7 +33,7 @@ class FixedMachine(Saved):
     `kernel_offset + kernel_step · k`, and a score for `score_step · score`. `coef` has `coef_bits`, and is
     laid out by `groups`. `probabilities` is the integer read-out that gives them, if any. `kernel_means` is
     each support vector's mean k on the calibration data, and `report` compares the machine with `source`
-    there.
+    there. If its vectors were learnt, `source` holds those, and `original` the model that they learnt from.
     """
 
     source: Expansion
@@ -51,6 +51,7 @@ class FixedMachine(Saved):
     score_step: np.ndarray
     probabilities: Probabilities | None = None
     report: Report | None = None
+    original: Expansion | None = None
 
     def __post_init__(self) -> None:
         self.score_span.checked("a score")
@@ -71,6 +72,11 @@ class FixedMachine(Saved):
         scale, means = Scale(self.kernel_step, self.kernel_offset), self.kernel_means
         rounded = round_coefficients(coef, bias, self.groups, self.readout, scale, means, self.coef_bits)
         return replace(self, **rounded._asdict(), report=None)
+
+    @property
+    def reference(self) -> Expansion:
+        """The float model that the user gave, against which accuracy is judged."""
+        return self.original or self.source
 
     # Sizes and value ranges
 
@@ -161,11 +167,12 @@ class FixedMachine(Saved):
             signals = self.signals_of(self.reduce(codes[rows]))
             scores[rows] = self.scores_of(signals[-1])
             strayed += self.count_saturated(signals)
+        original = reference if self.original is None else self.original.scores_of_inputs(Z)
         decides = not isinstance(self.readout, Value)
         return Report.of(
             scores * self.score_step,
-            reference,
-            agrees=self.decisions_of(scores) == self.source.decisions_of(reference) if decides else None,
+            original if self.reference.readout == self.readout else reference,
+            agrees=self.decisions_of(scores) == self.reference.decisions_of(original) if decides else None,
             saturated_inputs=float(self.encoder.saturated(Z).mean()),
             saturated_tables=strayed / (len(Z) * self.n_support),
         )

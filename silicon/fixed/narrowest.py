@@ -10,8 +10,9 @@ from ...algorithms.batching import spaced
 from ...algorithms.expansion import Expansion
 from ...algorithms.readouts import Value
 from ...algorithms.wording import keyword, subject
+from .build import WIDTHS, Widths, build, calibration_inputs, check_width
 from .machine import FixedMachine
-from .quantize import WIDTHS, build, calibration_inputs, check_width, warn_of_narrow_ranges
+from .quantize import warn_of_narrow_ranges
 from .report import QuantizationWarning, Report
 from .stored import stored_model
 
@@ -60,7 +61,7 @@ def narrowest(
     @cache
     def attempt(**widths: int) -> Report | ValueError:
         try:
-            return build(source, Z, **widths).compare_inputs(judged, reference)
+            return build(source, Z, Widths(**widths)).compare_inputs(judged, reference)
         except ValueError as refusal:  # too narrow for Gini's depth, or too wide for a pair table
             return refusal
 
@@ -94,7 +95,7 @@ def narrowest(
             trial = widths | {name: widths[name] - 1}
             if trial[name] >= WIDTHS[name][0] and meets(trial):
                 widths, narrowed = trial, True
-    fixed = build(source, Z, **widths)
+    fixed = build(source, Z, Widths(**widths))
     warn_of_narrow_ranges(fixed, Z)
     if free and len(Z) < _FEW_ROWS:
         message = f"widths that meet the goal on only {len(Z)} rows may miss it by far on others"

@@ -2,26 +2,31 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from ...algorithms.batching import spaced
-from ...algorithms.checks import whole_number
+from ...algorithms.checks import one_of, whole_number
 from ...algorithms.expansion import Expansion
-from ...algorithms.kernels.form import Op, Pair, reductions
+from ...algorithms.inputs import checked_answers
+from ...algorithms.kernels.form import reductions
+from ...algorithms.sparse.reduce import sparsify
 from ...algorithms.wording import keyword
 from . import grids
-from .coefficients import round_coefficients
-from .integers import round_half_up
-from .lowering import Lowering
+from .build import WIDTHS, Widths, build, calibration_inputs
+from .encoder import Encoder
+from .gradients import has_gradient
+from .learning import Errors, learn
+from .lessons import Lessons
 from .machine import FixedMachine
+from .refit import refitted
 from .report import QuantizationWarning
 from .stored import stored_model
 
-WIDTHS = {"bits": (1, 16), "support_bits": (1, 16), "kernel_bits": (1, 24), "coef_bits": (2, 24)}
-REPORT_ROWS = 2000
-_SAMPLE_VALUES = 2**21
+REPORT_ROWS, MAX_LEARNT = 2000, 4096
+_ADVICE_ROWS, _FEW_VECTORS = 500, 500
 _BEYOND = 0.1
 
 
@@ -33,38 +38,126 @@ def quantize(
     support_bits: int | None = None,
     kernel_bits: int = 16,
     coef_bits: int = 16,
+    refit: bool | Literal["auto"] = "auto",
+    n_support: int | None = None,
+    y: Any = None,
+    seed: int = 0,
 ) -> FixedMachine:
     """The integer version of a float model.
 
     Args:
         model: Anything that `Expansion.of` takes.
-        X: Raw inputs that set the ranges, of shape (n, features).
+        X: Raw inputs that set the ranges, and on which anything is fitted: shape (n, features).
         bits: The width of an input code, 1 to 16.
         support_bits: The width of a support vector's entry, 1 to 16. By default it is `bits`.
         kernel_bits: The width of a kernel value, 1 to 24.
         coef_bits: The width of a coefficient with its sign, 2 to 24.
+        refit: Whether to fit the coefficients and biases to the float scores again, on the kernel values of
+            the rounded vectors. "auto" keeps that fit if it is closer to float on rows that it never saw.
+        n_support: Learn this many vectors, and their coefficients, in place of the model's own.
+        y: The labels or values of X, to learn from. Without them, the float scores are the only teacher.
+        seed: The seed of the learning.
 
     Returns:
         A machine whose `report` compares it with float on up to 2000 evenly spaced rows of X. A large error
         raises a QuantizationWarning. So does an X that spans far less than the model's training data.
     """
-    source = Expansion.of(model)
-    stored_model(source)  # a kernel that hardware cannot run is refused before X is looked at
-    Z = calibration_inputs(source, X)
-    widths = {"bits": bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
-    fixed = build(source, Z, support_bits=bits if support_bits is None else support_bits, **widths)
-    report = fixed.compare_inputs(spaced(Z, REPORT_ROWS))
-    if report.far:
-        advice = f"Use more bits ({keyword('support_bits')} helps most where coefficients are large)"
-        advice += f", or let {keyword('bits', 'auto', python='narrowest()')} choose."
+    one_of("refit", refit, "auto", True, False)
+    if y is not None and n_support is None:
+        raise ValueError(f"labels serve only to learn vectors: give {keyword('n_support')} too")
+    quantizer, widths = (
+        Quantizer(Expansion.of(model), X, y),
+        Widths.of(bits, support_bits, kernel_bits, coef_bits),
+    )
+    if n_support is None:
+        fixed = quantizer.rounded(widths, refit)
+    else:
+        fixed = quantizer.learnt(widths, n_support, whole_number("seed", seed))
+    report = fixed.compare_inputs(spaced(quantizer.Z, REPORT_ROWS))
+    if n_support is None and report.far:
+        advice = _advice(quantizer, widths, refit)
         warnings.warn(f"the fixed-point model is far from float. {report} {advice}", QuantizationWarning, 2)
-    warn_of_narrow_ranges(fixed, Z)
+    elif n_support is not None and report.very_far:
+        advice = f"Learn more vectors than {keyword('n_support', n_support)}, or use more bits."
+        warnings.warn(f"the learnt model is far from float. {report} {advice}", QuantizationWarning, 2)
+    warn_of_narrow_ranges(fixed, quantizer.Z)
     return replace(fixed, report=report)
+
+
+class Quantizer:
+    """Makes FixedMachines of one float `model`, on raw training rows X with their answers y, if any."""
+
+    def __init__(self, model: Expansion, X: Any, y: Any = None) -> None:
+        self.model, self.X, self.Z = model, X, calibration_inputs(model, X)
+        shape = (
+            (len(self.Z),)
+            if model.classes is not None or model.n_scores == 1
+            else (len(self.Z), model.n_scores)
+        )
+        self.y = None if y is None else checked_answers(y, shape, model.classes)
+        self.stored = stored_model(model)
+        self._lessons: dict[tuple[int, int], tuple[Encoder, Lessons]] = {}
+
+    @cached_property
+    def can_learn(self) -> bool:
+        return has_gradient(self.stored.form) and not self.stored.folded
+
+    def rounded(self, widths: Widths, refit: bool | str = "auto") -> FixedMachine:
+        """On the model's own support vectors."""
+        fixed = build(self.model, self.Z, widths)
+        return refitted(fixed, self.Z, always=refit is True) if refit else fixed
+
+    def learnt(
+        self, widths: Widths, n_support: int, seed: int, errors: Errors | None = None, effort: float = 1.0
+    ) -> FixedMachine:
+        """On `n_support` new vectors, or if the kernel has no gradient, on a selection of its own."""
+        whole_number("n_support", n_support, len(self.stored.rows) if self.stored.folded else 1, MAX_LEARNT)
+        if self.stored.folded:  # it has one row for each score, whatever its support vectors
+            return self.rounded(widths)
+        if not self.can_learn:
+            few = Quantizer(sparsify(self.model, self.X, budget=n_support), self.X)
+            return replace(few.rounded(widths), original=self.model)
+        if widths[:2] not in self._lessons:
+            encoder = grids.choose_encoder(
+                reductions(self.stored.form), self.Z, self.Z, *widths[:2], folded=False
+            )
+            self._lessons = {widths[:2]: (encoder, Lessons.of(self.model, self.Z, self.y, encoder))}
+        encoder, lessons = self._lessons[widths[:2]]
+        sizes = {"n_support": n_support, "support_bits": widths.support_bits, "coef_bits": widths.coef_bits}
+        student = learn(self.model, lessons, encoder, **sizes, seed=seed, errors=errors, effort=effort)
+        # Where reductions need different grids, the vectors are rounded once more.
+        on_grid = encoder.decode(encoder(spaced(self.Z, 4000)))
+        fixed = refitted(build(student, self.Z, widths, encoder), on_grid, always=False)
+        return replace(fixed, original=self.model)
+
+
+def _advice(quantizer: Quantizer, widths: Widths, refit: bool | str) -> str:
+    """The widths that would do. All grow together until they do, and then those go back that can."""
+    rows = spaced(quantizer.Z, _ADVICE_ROWS)
+    reference = quantizer.model.scores_of_inputs(rows)
+    refit = quantizer.model.n_support <= _FEW_VECTORS and refit  # or each try would take seconds
+
+    def will_do(wider: Widths) -> bool:
+        try:
+            return quantizer.rounded(wider, refit).compare_inputs(rows, reference).near
+        except ValueError:  # too wide for a pair table, or for a score
+            return False
+
+    most = [top for _, top in WIDTHS.values()]
+    ladder = dict.fromkeys(
+        Widths(*np.minimum(np.add(widths, more), most).tolist()) for more in (2, 4, 6, 8, 12, 23)
+    )
+    if (enough := next(filter(will_do, ladder), None)) is None:
+        return "No widths mend this. Scale the features, or train with a smaller C."
+    for name, width in reversed(widths._asdict().items()):
+        if getattr(enough, name) != width and will_do(narrower := enough._replace(**{name: width})):
+            enough = narrower
+    return f"These widths would do: {', '.join(keyword(*item) for item in enough._asdict().items())}."
 
 
 def warn_of_narrow_ranges(fixed: FixedMachine, Z: np.ndarray) -> None:
     """No report on Z can show that Z's own ranges are too narrow. The support vectors can."""
-    source = fixed.source
+    source = fixed.reference
     if source.n_support > source.n_scores:  # so they are samples, and not a linear model's weights
         beyond = fixed.encoder.saturated(source.support).mean()
         narrow, evidence = beyond > _BEYOND, f"{beyond:.0%} of the support vectors' features lie beyond them"
@@ -77,77 +170,3 @@ def warn_of_narrow_ranges(fixed: FixedMachine, Z: np.ndarray) -> None:
             QuantizationWarning,
             3,
         )
-
-
-def calibration_inputs(source: Expansion, X: Any) -> np.ndarray:
-    """X as the kernel sees it."""
-    Z = source.inputs(X)
-    if not len(Z):
-        raise ValueError("X is empty, but its rows are needed to set the ranges")
-    return Z
-
-
-def build(
-    source: Expansion, Z: np.ndarray, *, bits: int, support_bits: int, kernel_bits: int, coef_bits: int
-) -> FixedMachine:
-    """The FixedMachine of these widths, calibrated on the kernel's inputs Z."""
-    bits, support_bits, kernel_bits, coef_bits = map(
-        check_width, WIDTHS, (bits, support_bits, kernel_bits, coef_bits)
-    )
-    form, rows, coef, groups, bias, folded = stored_model(source)
-    if folded:  # each row of weights gets the whole range of the codes, and its coefficient carries the size
-        size = np.abs(rows * np.ptp(Z, axis=0)).max(axis=1, keepdims=True)
-        size[size == 0] = 1
-        rows, coef = rows / size, size
-    sums = reductions(form)
-    encoder = grids.choose_encoder(sums, Z, rows, bits, support_bits, folded=folded)
-
-    n_sample = max(64, _SAMPLE_VALUES // (len(rows) * len(sums)))
-    typical = spaced(Z, n_sample)
-    extreme = _outliers(Z) if folded else np.vstack([_outliers(Z), _outliers(rows)])
-    sample = encoder(np.vstack([typical, extreme]))
-
-    lowering, reduced, signal = Lowering(kernel_bits), [], None
-    for r in sums:
-        if isinstance(r.g, Pair):
-            reduction, scale = grids.pair_table(r, encoder, rows, support_bits, kernel_bits)
-        elif r.g is not Op.PRODUCT:
-            reduction, scale = grids.comparison(r, encoder, rows, support_bits)
-        else:
-            reduction, scale, offsets = grids.dot_product(
-                r, encoder, rows, support_bits, Z.mean(axis=0), folded=folded
-            )
-            if folded:
-                bias = bias + coef[:, 0] * scale.step * offsets
-            else:
-                reduction = replace(reduction, offsets=round_half_up(offsets - offsets.min()))
-                scale = scale._replace(offset=scale.step * float(offsets.min()))
-        reduced.append(reduction)
-        signal = lowering.add_reduction(r, scale, reduction.span, reduction.reduce(sample))
-    kernel = lowering.narrowed(signal) if folded and signal else lowering.lower(form)
-
-    means = lowering.samples[-1][: len(typical)].mean(axis=0)
-    return FixedMachine(
-        source=source,
-        encoder=encoder,
-        reductions=tuple(reduced),
-        stages=tuple(lowering.stages),
-        kernel_bits=kernel_bits,
-        kernel_step=kernel.scale.step,
-        kernel_offset=kernel.scale.offset,
-        kernel_means=means,
-        groups=groups,
-        coef_bits=coef_bits,
-        **round_coefficients(coef, bias, groups, source.readout, kernel.scale, means, coef_bits)._asdict(),
-    )
-
-
-def _outliers(rows: np.ndarray) -> np.ndarray:
-    """The rows at which reductions tend to be extreme: far from the mean, and far from or near zero."""
-    by_spread = np.argsort(((rows - rows.mean(axis=0)) ** 2).sum(axis=1))
-    by_norm = np.argsort((rows**2).sum(axis=1))
-    return rows[np.concatenate([by_spread[-16:], by_norm[-16:], by_norm[:16]])]
-
-
-def check_width(name: str, value: Any) -> int:
-    return whole_number(name, value, *WIDTHS[name])

@@ -65,6 +65,18 @@ class Report(Saved):
             return self.relative_error > 0.1
         return self.relative_error > 0.25 or self.agreement < 0.98
 
+    @property
+    def near(self) -> bool:
+        """Whether the error is at most half of what is `far`."""
+        if self.agreement is None:
+            return self.relative_error <= 0.05
+        return self.relative_error <= 0.125 and self.agreement >= 0.99
+
+    @property
+    def very_far(self) -> bool:
+        """Whether the error is large enough to warn of even where the vectors are meant to be few."""
+        return self.relative_error > 0.3 if self.agreement is None else self.agreement < 0.85
+
     def __repr__(self) -> str:
         agreement = "" if self.agreement is None else f"{self.agreement:.2%} of decisions agree with float; "
         return (

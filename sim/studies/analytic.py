@@ -18,7 +18,7 @@ from .lots import ChipLike, Lot
 from .moments import KernelErrors, KernelMoments
 from .printing import Printed, aligned
 from .stand_ins import margins, representatives, trend_of
-from .task import checked_answers, checked_metric, formatted, judge, raw_features
+from .task import checked_metric, checked_truth, formatted, judge, raw_features
 
 MAX_CORRELATED_SCORES = 64
 """More scores than this are taken as independent."""
@@ -78,7 +78,7 @@ def predict_accuracy(
     codes = fixed.encode(X)
     errors, exact = KernelErrors(lot, codes), fixed.scores_of_codes(codes)
     answers = fixed.predictions_of(exact)
-    y = checked_answers(source, source.predict(X) if y is None else y, answers.shape, metric)
+    y = checked_truth(source, fixed.reference.predict(X) if y is None else y, answers.shape, metric)
 
     chosen, like = representatives(fixed, exact, count, _NODES)
     batches = blocks(len(chosen), 16 * fixed.n_support)

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...algorithms.batching import blocks, spaced
 from ...silicon.device.deployment import Deployment
+from ...silicon.fixed.least_squares import fit_coefficients
 from ...silicon.fixed.machine import FixedMachine
-from .least_squares import fit_coefficients
 from .lots import ChipLike, Lot, over_a_period
 from .moments import KernelErrors
 from .task import needs_training_rows, raw_features
@@ -27,7 +27,7 @@ def refit(deployment: Deployment, X: Any) -> Deployment:
     values = np.empty((len(X), deployment.fixed.n_support), np.int64)
     for rows, first in over_a_period(deployment, len(X)):
         values[rows] = deployment.kernel_values(X[rows], first, stream=REFIT_STREAM)
-    fixed = fit_coefficients(deployment.fixed, X, values)
+    fixed = fit_coefficients(deployment.fixed, deployment.fixed.source.scores(X), values)
     return Deployment(deployment.die, fixed, like=deployment)
 
 
@@ -45,7 +45,7 @@ def noise_aware(fixed: FixedMachine, X: Any, *, chip: ChipLike) -> FixedMachine:
     for rows in blocks(len(X), 16 * fixed.n_support):
         moments = errors(codes[rows])
         means[rows], variances[rows] = moments.mean, moments.variance + sum(s**2 for _, s in moments.shared)
-    return fit_coefficients(fixed, X, means, variances)
+    return fit_coefficients(fixed, fixed.source.scores(X), means, variances)
 
 
 def _training_rows(fixed: FixedMachine, X: Any) -> np.ndarray:

@@ -136,7 +136,7 @@ def search(
     if test is not None and not (isinstance(test, tuple | list) and len(test) in (2, 3)):
         raise ValueError("test is (X, y), or (X, y, lengths) for forward decoding")
     check_executor(jobs, scheduler)
-    model = model.source if isinstance(model, FixedMachine) else model
+    model = model.reference if isinstance(model, FixedMachine) else model
     shared = {"dies": dies, "seed": seed, "metric": metric, "lengths": lengths}
     study = Study.of(model, X, y, calibrate=X if calibrate is None else calibrate, chip=chip, **shared)
     if test is None:

@@ -140,7 +140,7 @@ def simulate(
         engine: "cpu", "cuda" or "reference". All give the same bits.
     """
     lot = Lot.of(fixed, chip, calibrate, seed, engine)
-    task = Task.of(fixed.source, X, y, metric, lengths)
+    task = Task.of(fixed.reference, X, y, metric, lengths)
     return simulate_lot(lot, task, dies, refit=refit, threshold=threshold)
 
 

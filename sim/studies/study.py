@@ -12,8 +12,9 @@ from ...algorithms.checks import whole_number
 from ...algorithms.expansion import Expansion
 from ...algorithms.sparse.reduce import sparsify
 from ...silicon.engines import checked_engine
+from ...silicon.fixed.build import WIDTHS
 from ...silicon.fixed.machine import FixedMachine
-from ...silicon.fixed.quantize import WIDTHS, QuantizationWarning, quantize
+from ...silicon.fixed.quantize import QuantizationWarning, quantize
 from ...silicon.spec.chip import Chip
 from .grids import Settings
 from .lots import ChipLike, checked_dies, chip_of
@@ -57,7 +58,7 @@ class Study:
     ) -> Self:
         dies, seed = checked_dies(dies), whole_number("seed", seed)
         model = model if isinstance(model, FixedMachine) else Expansion.of(model)
-        source = model.source if isinstance(model, FixedMachine) else model
+        source = model.reference if isinstance(model, FixedMachine) else model
         if calibrate is not None:
             calibrate = raw_features(source, calibrate, "the calibration data")
         elif model is source:
@@ -67,7 +68,7 @@ class Study:
 
     @property
     def source(self) -> Expansion:
-        return self.model.source if isinstance(self.model, FixedMachine) else self.model
+        return self.model.reference if isinstance(self.model, FixedMachine) else self.model
 
     def chip_at(self, settings: Settings) -> Chip:
         """A point's chip. Its other settings are checked too, as far as that takes no time."""

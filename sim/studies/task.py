@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import r2_score, roc_auc_score
 
 from ...algorithms.expansion import Expansion
-from ...algorithms.inputs import feature_matrix
+from ...algorithms.inputs import checked_answers, feature_matrix
 from ...algorithms.readouts import Forward, Value, Vote, check_no_lengths, sequence_starts
 from ...algorithms.wording import keyword
 from ...silicon.fixed.machine import FixedMachine
@@ -36,7 +36,7 @@ class Task:
         elif lengths is not None:
             sequence_starts(len(X), lengths := np.asarray(lengths))
         predictions = model.predict(X, lengths=lengths)
-        y = checked_answers(model, predictions if y is None else y, predictions.shape, metric)
+        y = checked_truth(model, predictions if y is None else y, predictions.shape, metric)
         answers = detection_scores(model, model.scores(X)) if metric == "auc" else predictions
         return cls(X, y, metric, lengths, judge(model, metric, y, answers), predictions)
 
@@ -89,20 +89,10 @@ def checked_metric(model: Expansion, metric: str | None) -> str:
     return metric or allowed[0]
 
 
-def checked_answers(model: Expansion, y: Any, shape: tuple[int, ...], metric: str) -> np.ndarray:
-    y = np.asarray(y)
-    if y.shape not in (shape, (*shape, 1)):
-        raise ValueError(f"y has shape {y.shape}, but the model's answers for X have shape {shape}")
-    y = y.reshape(shape)
-    if model.classes is None:
-        y = y.astype(float)
-        if not np.isfinite(y).all() or not np.ptp(y, axis=0).any():
-            raise ValueError("R² needs finite targets that are not all the same")
-        return y
-    labels, classes = set(y.tolist()), model.classes.tolist()
-    if unknown := labels.difference(classes):
-        shown = ", ".join(map(repr, classes[:10])) + ", …" * (len(classes) > 10)
-        raise ValueError(f"y holds the label {min(unknown, key=repr)!r}, but the model's classes are {shown}")
-    if metric == "auc" and len(labels) < 2:
+def checked_truth(model: Expansion, y: Any, shape: tuple[int, ...], metric: str) -> np.ndarray:
+    y = checked_answers(y, shape, model.classes)
+    if metric == "r2" and not np.ptp(y, axis=0).any():
+        raise ValueError("R² needs finite targets that are not all the same")
+    if metric == "auc" and len(set(y.tolist())) < 2:
         raise ValueError("AUC needs test rows of both classes")
     return y

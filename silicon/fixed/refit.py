@@ -1,0 +1,61 @@
+"""Refitting a FixedMachine's coefficients to its float model, on the kernel values of the rounded vectors."""
+
+import numpy as np
+
+from ...algorithms.batching import blocks, spaced
+from .encoder import Encoder
+from .least_squares import fit_coefficients
+from .machine import FixedMachine
+
+_MOST_VALUES, _MOST_ROWS, _HELD_ROWS = 2**24, 12_000, 1000
+_ROWS_A_COEFFICIENT = 20
+_NEGLIGIBLE = 1e-3
+"""An error of this share of the scores' spread is not worth a refit."""
+_CHANCE = 0.004
+"""Agreement on the held rows can fall by this much through rows that lie on a boundary."""
+
+
+def refitted(fixed: FixedMachine, Z: np.ndarray, *, always: bool) -> FixedMachine:
+    """`fixed` with coefficients fitted on the kernel's inputs Z, and on mixtures of them.
+
+    Unless `always`, it is `fixed` itself where that is as close to float on rows that the fit never saw.
+    """
+    source, rng = fixed.source, np.random.default_rng(0)
+    Z = Z[rng.permutation(len(Z))]
+    held, kept = np.split(Z, [0 if always else min(len(Z) // 4, _HELD_ROWS)])
+    if not always:
+        held = with_mixtures(held if len(held) else kept, fixed.encoder, _HELD_ROWS // 2, rng)
+        reference = source.scores_of_inputs(held)
+        if (before := fixed.compare_inputs(held, reference)).relative_error < _NEGLIGIBLE:
+            return fixed
+
+    count = int(np.clip(_MOST_VALUES // fixed.n_support, _MOST_ROWS // 4, _MOST_ROWS))
+    rows = with_mixtures(
+        spaced(kept, count), fixed.encoder, min(count, max(_ROWS_A_COEFFICIENT * fixed.n_support, 1000)), rng
+    )
+    values, codes = np.empty((len(rows), fixed.n_support), np.int32), fixed.encoder(rows)
+    for block in blocks(len(rows), fixed.n_support * len(fixed.spans)):
+        values[block] = fixed.values_of(fixed.reduce(codes[block]))
+    try:
+        candidate = fit_coefficients(fixed, source.scores_of_inputs(rows), values)
+    except ValueError:  # larger coefficients can leave too few bits for Gini's depth
+        if always:
+            raise
+        return fixed
+    if always:
+        return candidate
+    after = candidate.compare_inputs(held, reference)
+    decides_worse = (after.agreement or 0) < (before.agreement or 0) - _CHANCE
+    return candidate if after.rms_error < before.rms_error and not decides_worse else fixed
+
+
+def with_mixtures(Z: np.ndarray, encoder: Encoder, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Z, and as many new rows as make `count`. Each lies part of the way from one row of Z to another.
+
+    A new row moves by whole steps of the `encoder`, so that it rounds as its parent does: counts stay counts.
+    """
+    extra = max(count - len(Z), 0)
+    parents, others = Z[np.arange(extra) % len(Z)], Z[rng.integers(len(Z), size=extra)]
+    move = (others - parents) / encoder.step * rng.uniform(0, 0.5, (extra, 1))
+    steps = np.floor(move + rng.random(move.shape))
+    return np.vstack([Z, np.clip(parents + steps * encoder.step, Z.min(axis=0), Z.max(axis=0))])
