@@ -113,6 +113,9 @@ class _Matrix(NamedTuple):
     adc: Events
     adder_bits: int
     stored_bits: int
+    division_bits: int
+    """The adder bits that divide one row's sum by the number of copies."""
+    rows: int
 
 
 class _BackEnd(NamedTuple):
@@ -144,8 +147,10 @@ def _count(placement: Placement, V: np.ndarray) -> _Matrix:
     conversions = lines * tiles * schedule.conversions
     product = Span(0, width * (2**placement.weight_bits - 1) * int(schedule.weights.sum()))
     # A calibrated ADC with a code for every charge has steps of one, like a full-range one.
-    coarse = 2**chip.adc.bits <= min(width, array.columns) * schedule.planes_per_conversion
-    own_steps = (chip.adc.range == "calibrated" and coarse) or chip.trim.patterns > 0
+    coarse = 2**chip.adc.bits <= (most := min(width, array.columns) * schedule.planes_per_conversion)
+    step_bits = FRACTION_BITS * ((chip.adc.range == "calibrated" and coarse) or chip.trim.patterns > 0)
+    if chip.adc.range == "optimal" and coarse:  # its steps are whole
+        step_bits = max(step_bits, (most // placement.top + 1).bit_length())
     return _Matrix(
         arrays=tiles * stack,
         cycles=schedule.cycles,
@@ -156,8 +161,10 @@ def _count(placement: Placement, V: np.ndarray) -> _Matrix:
         transfers=float(transfers),
         pulses=float(driven * stack * (array.rows + array.reference_row)),
         adc=Events(*adc_of(chip).events(schedule)),
-        adder_bits=product.bits + own_steps * chip.adc.bits * FRACTION_BITS,
+        adder_bits=product.bits + chip.adc.bits * step_bits,
         stored_bits=FRACTION_BITS * (chip.trim.patterns > 0),
+        division_bits=product.bits**2 * (placement.copies.bit_count() > 1),
+        rows=len(placement.weights),
     )
 
 
@@ -194,7 +201,9 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
 
     arrays, macs = sum(m.arrays for m in matrices), sum(m.binary_macs for m in matrices)
     cells = arrays * (array.rows + array.reference_row) * array.columns * pair
-    additions = back.rows * back.adder_bits + sum(m.conversions * m.adder_bits for m in matrices)
+    additions = back.rows * back.adder_bits + sum(
+        m.conversions * m.adder_bits + m.rows * m.division_bits for m in matrices
+    )
     reads = back.rows * back.read_bits + sum(m.conversions * m.stored_bits for m in matrices)
     energy_fj = {
         "array": price.cell_fj * sum(m.transfers for m in matrices),
@@ -208,9 +217,9 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
     }
 
     comparators, capacitors = matrices[0].adc.comparators, matrices[0].adc.capacitors
-    adders = price.digital_lanes * back.adder_bits + array.rows * sum(
-        m.arrays * m.adder_bits for m in matrices
-    )
+    adders = price.digital_lanes * (
+        back.adder_bits + sum(m.division_bits for m in matrices)
+    ) + array.rows * sum(m.arrays * m.adder_bits for m in matrices)
     memory = back.stored_bits + array.rows * sum(m.arrays * m.stored_bits for m in matrices)
     area_um2 = {
         "array": price.cell_um2 * cells,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.batching import blocks
+from ...algorithms.batching import blocks, spaced
 from ..circuit import Circuit
 from ..effects.effect import apply, effects_of
 from ..effects.statistics import Interval, Margin
@@ -13,10 +13,11 @@ from ..engines import CpuEngine
 from ..mapping.placement import AdcRanges, Placement
 from ..numerics.draws import derive
 from ..spec.chip import Chip
+from .optimal import Weighted, optimal_ranges, sample_size
 
 
 def ranges_for(placement: Placement, calibrate: Any) -> AdcRanges:
-    """The ranges that all dies of a design use for a matrix. Only a calibrated one needs `calibrate`."""
+    """The ranges that all dies of a design use for a matrix. Only some kinds need `calibrate`."""
     chip, schedule, top = placement.chip, placement.schedule, placement.top
     shape = (placement.weight_bits, schedule.conversions)
     if chip.adc.range == "full":
@@ -24,17 +25,33 @@ def ranges_for(placement: Placement, calibrate: Any) -> AdcRanges:
         planes = schedule.planes_per_conversion
         most = chip.array.columns * (planes - (planes > 1 and chip.array.cell == "and"))
         return AdcRanges(np.zeros(shape), np.full(shape, -(-most // top) * top / planes))
-    if chip.adc.range != "calibrated":
+    if isinstance(chip.adc.range, tuple):
         return AdcRanges(np.full(shape, chip.adc.range[0]), np.full(shape, chip.adc.range[1]))
     if calibrate is None:
         raise ValueError(
-            'adc.range = "calibrated" needs calibration data: give some, or set it to "full" or [lo, hi]'
+            f'adc.range = "{chip.adc.range}" needs calibration data: give some, or set it to "full" or [lo, hi]'
         )
-    if not isinstance(calibrate, AdcRanges):
-        return _calibrated(placement, placement.applied(calibrate))
-    if calibrate.lo.shape != shape:
-        raise ValueError(f"the ADC ranges given are for {calibrate.lo.shape} pairs of planes, not {shape}")
-    return calibrate
+    if isinstance(calibrate, AdcRanges):
+        if calibrate.lo.shape != shape:
+            raise ValueError(
+                f"the ADC ranges given are for {calibrate.lo.shape} pairs of planes, not {shape}"
+            )
+        return calibrate
+    if not len(calibrate):
+        raise ValueError("the calibration data holds no vectors")
+    if chip.adc.range == "optimal":
+        return optimal(placement, calibrate)
+    return _calibrated(placement, placement.applied(calibrate))
+
+
+def optimal(placement: Placement, calibrate: Any, *, shared: bool = False) -> AdcRanges:
+    """The ranges of least error, for vectors that may be `Weighted`. One can be `shared` by all planes."""
+    if not isinstance(calibrate, Weighted):
+        vectors = spaced(np.asarray(calibrate), sample_size(placement))
+        calibrate = Weighted(vectors, np.ones((len(vectors), 1)))
+    applied = placement.applied(calibrate.vectors)
+    counts = error_free(placement).codes(applied, 0, 0).astype(np.float32)
+    return optimal_ranges(placement, applied, counts, calibrate.weights, shared=shared)
 
 
 def error_free(placement: Placement) -> CpuEngine:
@@ -48,8 +65,6 @@ def error_free(placement: Placement) -> CpuEngine:
 
 
 def _calibrated(placement: Placement, applied: np.ndarray) -> AdcRanges:
-    if not len(applied):
-        raise ValueError("the calibration data holds no vectors")
     margin = apply(effects_of(placement.chip), "margin", Margin(active=_activity(placement, applied)))
     counts = Interval(*error_free(placement).extremes(applied))
     lo, hi = margin.around(counts, placement.chip.adc.margin_sigmas, placement.reference_row)

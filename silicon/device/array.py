@@ -40,7 +40,8 @@ class Array:
 
     def __init__(self, placement: Placement, key: np.ndarray, ranges: AdcRanges, engine: str) -> None:
         self.chip, self.placement, self.ranges = placement.chip, placement, ranges
-        self.shape, self.weight_bits = placement.weights.shape, placement.weight_bits
+        self.shape, self.copies = (len(placement.weights), len(placement.modulation)), placement.copies
+        self.weight_bits = placement.weight_bits
         self.input_bits, self.schedule = placement.input_bits, placement.schedule
         self.modulation, self.tiles = placement.modulation, placement.tiles
         self.circuit = Circuit(placement, key, ranges)
@@ -51,11 +52,11 @@ class Array:
 
     def matmul(self, V: Any, first: int = 0, stream: int = 0) -> np.ndarray:
         """About V @ W.T, for integer vectors V (n, inputs): shape (n, rows), in int64."""
-        return self._engine.products(*self._checked(V, first, stream), count=False)[0]
+        return self._products(V, first, stream, count=False)[0]
 
     def run(self, V: Any, first: int = 0, stream: int = 0) -> Run:
         """`matmul`, counting the conversions that clip."""
-        products, clipped = self._engine.products(*self._checked(V, first, stream), count=True)
+        products, clipped = self._products(V, first, stream, count=True)
         return Run(products, clipped, len(products) * math.prod(self.placement.code_shape))
 
     def codes(self, V: Any, first: int = 0, stream: int = 0) -> np.ndarray:
@@ -75,7 +76,7 @@ class Array:
         return self._error_free.codes(self.applied(V), 0, 0)
 
     def applied(self, V: Any) -> np.ndarray:
-        """The unsigned integers that are sliced into planes: V, with its sign's offset and the modulation."""
+        """The unsigned integers that are sliced into planes: V's copies, with offsets and modulation."""
         return self.placement.applied(V)
 
     def __repr__(self) -> str:
@@ -88,6 +89,12 @@ class Array:
     @cached_property
     def _error_free(self) -> Engine:
         return error_free(self.placement)
+
+    def _products(self, V: Any, first: int, stream: int, count: bool) -> tuple[np.ndarray, int]:
+        products, clipped = self._engine.products(*self._checked(V, first, stream), count=count)
+        if self.copies > 1:
+            products //= self.copies
+        return products, clipped
 
     def _checked(self, V: Any, first: int, stream: int) -> tuple[np.ndarray, int, int]:
         return self.applied(V), whole_number("first", first), whole_number("stream", stream)

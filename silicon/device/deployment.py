@@ -9,8 +9,11 @@ import numpy as np
 from ...algorithms.batching import blocks, spaced
 from ...algorithms.checks import whole_number
 from ...algorithms.progress import track
+from ..calibration.optimal import Weighted, sample_size
 from ..fixed.machine import FixedMachine, check_fixed
 from ..fixed.reductions import Operands
+from ..mapping.placement import Placement
+from ..spec.chip import Chip
 from .die import Die
 
 _CALIBRATION_VALUES = 2**26
@@ -57,17 +60,18 @@ class Deployment:
         self.operands: Sequence[Operands] = (
             like.operands if like else [r.operands() for r in fixed.reductions]
         )
-        if die.chip.adc.range != "calibrated":
+        if not die.chip.adc.needs_data:
             calibration = [None] * len(self.operands)
         elif like:
             calibration = [array.ranges for array in like.arrays]
         elif X is None:
-            raise ValueError('adc.range is "calibrated", so calibration data is needed: deploy(fixed, X)')
+            raise ValueError(
+                f'adc.range is "{die.chip.adc.range}", so calibration data is needed: deploy(fixed, X)'
+            )
         else:
             if not len(codes := fixed.encode(X)):
                 raise ValueError("X is empty, but its rows are needed to calibrate the ADC's range")
-            most = [max(256, _CALIBRATION_VALUES // form.weights.shape[1]) for form in self.operands]
-            calibration = [form.inputs(spaced(codes, n)) for form, n in zip(self.operands, most, strict=True)]
+            calibration = [_calibration(die.chip, fixed, codes, n) for n in range(len(self.operands))]
         self.arrays = tuple(
             die.program(
                 form.weights, form.weight_bits, form.input_bits, calibrate=data, slot=slot, engine=self.engine
@@ -146,3 +150,33 @@ class Deployment:
 
     def __repr__(self) -> str:
         return f"Deployment({self.die!r}, {self.fixed!r})"
+
+
+def placements(chip: Chip, fixed: FixedMachine) -> list[Placement]:
+    """Where the design stores each of the machine's reductions."""
+    forms = (reduction.operands() for reduction in fixed.reductions)
+    return [Placement.of(chip, form.weights, form.weight_bits, form.input_bits) for form in forms]
+
+
+def weighted_inputs(chip: Chip, fixed: FixedMachine, codes: np.ndarray, number: int) -> Weighted:
+    """Some of a reduction's array inputs, with how far an error in each product would move the scores.
+
+    The slope is taken over a tenth of the products' spread, since the errors that matter are not small.
+    """
+    codes = spaced(codes, sample_size(placements(chip, fixed)[number]))
+    reduced = fixed.reduce(codes)
+    nudge = max(int(0.1 * reduced[number].std()), 1)
+    up, down = (
+        fixed.values_of([r + sign * nudge * (n == number) for n, r in enumerate(reduced)]) for sign in (1, -1)
+    )
+    reach = np.sum((fixed.coef * fixed.score_step[fixed.groups.targets]) ** 2, axis=1)
+    return Weighted(
+        fixed.reductions[number].operands().inputs(codes), np.square(up - down, dtype=float) * reach
+    )
+
+
+def _calibration(chip: Chip, fixed: FixedMachine, codes: np.ndarray, number: int) -> Any:
+    if chip.adc.range == "optimal":
+        return weighted_inputs(chip, fixed, codes, number)
+    form = fixed.reductions[number].operands()
+    return form.inputs(spaced(codes, max(256, _CALIBRATION_VALUES // form.weights.shape[1])))

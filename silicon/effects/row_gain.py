@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ..numerics.draws import Kind
-from ..spec.parts import Conditions, Key, NotCovered
+from ..spec.parts import Conditions, Key
 from .effect import Effect, Lines, Margin, Moments
 
 _Gains = tuple[Annotated[float, Field(gt=0, le=100)], ...]
@@ -33,6 +33,5 @@ class RowGain(Effect, name="row gain"):
         line.gain *= min(self.measured, default=1), max(self.measured, default=1)
 
     def moments(self, line: Moments) -> None:
-        if self.measured:
-            raise NotCovered.of("measured.row_gains")
+        """Measured values have none: the analytic model samples the dies of such a chip."""
         line.gain_variance += self.sigma**2

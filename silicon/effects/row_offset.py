@@ -4,7 +4,7 @@ import numpy as np
 
 from ..numerics.draws import Kind
 from ..spec.keys import MAX_CHARGE, Charge
-from ..spec.parts import Conditions, Key, NotCovered
+from ..spec.parts import Conditions, Key
 from .effect import Effect, Lines, Margin, Moments
 
 
@@ -29,6 +29,5 @@ class RowOffset(Effect, name="row offset"):
         line.offset += min(self.measured, default=0), max(self.measured, default=0)
 
     def moments(self, line: Moments) -> None:
-        if self.measured:
-            raise NotCovered.of("measured.row_offsets")
+        """Measured values have none: the analytic model samples the dies of such a chip."""
         line.offset_variance += self.sigma**2

@@ -124,7 +124,8 @@ def _rounded(coef: np.ndarray, hessian: np.ndarray, top: int, one_step: bool) ->
 @njit(cache=True, nogil=True)
 def _round_in_turn(exact: np.ndarray, factor: np.ndarray, top: int) -> np.ndarray:
     errors = np.zeros_like(exact)
-    for wanted, error in zip(exact, errors):  # noqa: B905 (Numba has no strict)
+    for score in range(len(exact)):
+        wanted, error = exact[score], errors[score]
         for i in range(len(wanted) - 1, -1, -1):
             if abs(wanted[i]) < top - 1e-6:
                 made_up = wanted[i] - np.dot(factor[i, i:], error[i:]) / factor[i, i]

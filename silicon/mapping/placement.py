@@ -1,6 +1,7 @@
 """Where the bits of an integer matrix lie in a design's arrays, and how vectors are applied to them.
 
 Plane i of matrix row r lies on row line r · weight_bits + i. A tile is `array.columns` columns of all lines.
+With `array.copies`, each row and each vector stands several times side by side.
 """
 
 from dataclasses import dataclass
@@ -38,7 +39,9 @@ class Placement:
     input_bits: int
     signed: bool
     modulation: np.ndarray
+    """What is added to each input, in all its copies."""
     schedule: Schedule
+    copies: int
 
     @classmethod
     def of(cls, chip: Chip, W: Any, weight_bits: int, input_bits: int, signed: bool = False) -> Self:
@@ -46,8 +49,16 @@ class Placement:
         schedule, weights = chip.schedule(input_bits), _unsigned("W", W, "weight_bits", weight_bits, signed)
         if not weights.size:
             raise ValueError(f"W is empty: it has shape {weights.shape}")
-        added = modulation(chip, weights.shape[1], int(input_bits))
-        return cls(chip, weights, weight_bits, int(input_bits), bool(signed), added, schedule)
+        width, columns, copies = weights.shape[1], chip.array.columns, chip.array.copies
+        if copies == "auto":
+            copies = max(columns // width, 1)
+        elif copies > 1 and copies * width > columns:
+            raise ValueError(
+                f"array.copies = {copies} of {width} inputs do not fit array.columns = {columns}: "
+                f'use {max(columns // width, 1)} at most, or "auto"'
+            )
+        added, weights = modulation(chip, width, int(input_bits)), np.tile(weights, copies)
+        return cls(chip, weights, weight_bits, int(input_bits), bool(signed), added, schedule, copies)
 
     width = property(lambda self: self.weights.shape[1])
     lines = property(lambda self: len(self.weights) * self.weight_bits)
@@ -88,14 +99,15 @@ class Placement:
 
     @property
     def input_offsets(self) -> np.ndarray:
-        return self.modulation + (self.signed << self.input_bits - 1)
+        return np.tile(self.modulation, self.copies) + (self.signed << self.input_bits - 1)
 
     def applied(self, V: Any) -> np.ndarray:
-        """V + `input_offsets`, checked."""
+        """The copies of V, plus `input_offsets`, checked."""
         V = _unsigned("V", V, "input_bits", self.input_bits, self.signed)
-        if V.shape[1] != self.weights.shape[1]:
-            raise ValueError(f"V has {V.shape[1]} inputs in a vector, but W has {self.weights.shape[1]}")
-        return V + self.modulation.astype(np.uint32) if self.modulation.any() else V
+        if V.shape[1] != len(self.modulation):
+            raise ValueError(f"V has {V.shape[1]} inputs in a vector, but W has {len(self.modulation)}")
+        V = V + self.modulation.astype(np.uint32) if self.modulation.any() else V
+        return np.tile(V, self.copies) if self.copies > 1 else V
 
 
 def _unsigned(name: str, values: Any, width_name: str, bits: int, signed: bool) -> np.ndarray:

@@ -14,10 +14,10 @@ FRACTION_BITS = 16
 @dataclass(frozen=True, eq=False)
 class Recombination:
     """y[r] = (Σ_tij (steps[r,t,i,j] · code[r,t,i,j] << i + shifts[j]) + offsets[r] + input_gain · Σ_d x[d])
-    >> fraction_bits, where x is the vector as applied.
+    >> fraction_bits, where x is the vector as applied. Its floor over the number of copies is the product.
 
     `steps` has one row and one tile unless the die is trimmed. `offsets` holds every ADC's low end, the
-    corrections for signs, modulation and XOR cells, and the half that makes the shift round.
+    corrections for signs, modulation and XOR cells, and the half that makes both steps round.
     """
 
     steps: np.ndarray
@@ -56,7 +56,7 @@ class Recombination:
         used = int(np.bitwise_or.reduce(steps, axis=None)) | np.bitwise_or.reduce(offsets) | input_gain
         zeros = min((used & -used).bit_length() - 1, shift)
         steps, shift = steps >> zeros, shift - zeros
-        offsets, input_gain = (offsets >> zeros) + (1 << shift >> 1), input_gain >> zeros
+        offsets, input_gain = (offsets >> zeros) + (placement.copies << shift >> 1), input_gain >> zeros
         reach = weighted(steps).max() * top + abs(offsets).max() + abs(input_gain) * width * input_top
         if reach.bit_length() > MAX_BITS or steps.max() >= 2**32:
             raise ValueError(
@@ -66,7 +66,7 @@ class Recombination:
         return cls(steps, schedule.shifts, offsets.astype(np.int64), input_gain, shift)
 
     def __call__(self, codes: np.ndarray, applied: np.ndarray) -> np.ndarray:
-        """Products (n, rows) of codes (n, rows, tiles, weight_bits, conversions) and applied vectors."""
+        """y (n, rows) for codes (n, rows, tiles, weight_bits, conversions) and applied vectors."""
         shifts = np.arange(codes.shape[3])[:, None] + self.shifts
         total = (self.steps * codes << shifts).sum(axis=(2, 3, 4)) + self.offsets
         return total + self.input_gain * applied.sum(axis=1, dtype=np.int64)[:, None] >> self.fraction_bits

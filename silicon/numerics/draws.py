@@ -27,6 +27,7 @@ class Kind(IntEnum):
     ADC = 7
     REFERENCE = 8
     MODULATION = 9
+    DESIGN = 10  # dies that stand for a design, and belong to no lot
 
 
 def number_of(name: str | int) -> int:

@@ -31,6 +31,14 @@ class ArrayKeys(Section):
     cell: Literal["and", "xor"] = key("and", "", '"and" multiplies bits; "xor" pairs count agreements')
     reference_row: bool = key(False, "", "subtract a row of zeros ahead of the ADCs")
     clock_mhz: float = key(10.0, "MHz", "cycles, each of which applies one input plane", ge=1e-6, le=1e6)
+    copies: int | Literal["auto"] = key(1, "", 'repeats of a short vector along the line; "auto" fills it')
+
+    @field_validator("copies", mode="before")
+    @classmethod
+    def _check_copies(cls, value: Any) -> Any:
+        if value != "auto" and (type(value) is not int or value < 1):
+            raise ValueError('must be "auto", or a whole number from 1')
+        return value
 
 
 class InputKeys(Section):
@@ -63,20 +71,27 @@ class AdcKeys(OpenSection):
 
     type: str = key("ideal", "", "the name of an ADC")
     bits: int = key(8, "bits", "resolution", ge=1, le=16)
-    range: Literal["full", "calibrated"] | tuple[float, float] = key(
-        "full", "cells", '"full", "calibrated" or [lo, hi]'
+    range: Literal["full", "calibrated", "optimal"] | tuple[float, float] = key(
+        "full", "cells", '"full", "calibrated", "optimal" or [lo, hi]'
     )
     margin_sigmas: float = key(3.0, "σ", "room for random errors in a calibrated range", ge=0, le=100)
+
+    @property
+    def needs_data(self) -> bool:
+        """Whether the range is set from calibration data."""
+        return self.range in ("calibrated", "optimal")
 
     @field_validator("range", mode="before")
     @classmethod
     def _check_range(cls, value: Any) -> Any:
-        if value in ("full", "calibrated"):
+        if value in ("full", "calibrated", "optimal"):
             return value
         try:
             lo, hi = _PAIR.validate_python(value)
         except ValidationError:
-            raise ValueError(f'must be "full", "calibrated" or [lo, hi] within ±{MAX_CHARGE}') from None
+            raise ValueError(
+                f'must be "full", "calibrated", "optimal" or [lo, hi] within ±{MAX_CHARGE}'
+            ) from None
         if hi - lo < 0.01:
             raise ValueError("must have lo below hi, by 0.01 or more")
         return lo, hi

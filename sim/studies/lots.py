@@ -41,8 +41,8 @@ class Lot:
         chip = chip_of(chip)
         if calibrate is not None:
             calibrate = raw_features(fixed.source, calibrate, "the calibration data")
-        elif chip.adc.range == "calibrated":
-            raise needs_training_rows('adc.range = "calibrated"')
+        elif chip.adc.needs_data:
+            raise needs_training_rows(f'adc.range = "{chip.adc.range}"')
         return cls(fixed, chip, calibrate, whole_number("seed", seed), checked_engine(engine))
 
     def deployments(self, dies: int) -> Iterator[Deployment]:

@@ -6,11 +6,12 @@ import numpy as np
 
 from ...algorithms.batching import spaced
 from ...silicon.calibration.ranges import ranges_for
+from ...silicon.device.deployment import placements
+from ...silicon.effects.effect import moments_of
 from ...silicon.fixed.integers import round_half_up
-from ...silicon.mapping.placement import Placement
-from ...silicon.spec.parts import NotCovered
 from .lots import Lot
 from .product_moments import ProductErrors
+from .sampled_moments import SampledErrors
 
 
 class KernelMoments(NamedTuple):
@@ -34,16 +35,17 @@ class KernelErrors:
     def __init__(self, lot: Lot, codes: np.ndarray) -> None:
         self.fixed, self.chip = lot.fixed, lot.chip
         self.forms = [reduction.operands() for reduction in lot.fixed.reductions]
-        for key in ("trim.patterns", "measured.adc_thresholds"):
-            if lot.chip[key]:
-                raise NotCovered.of(key)
-        if lot.chip.adc.range == "calibrated":  # a range belongs to the design, so any die has it
+        if lot.chip.adc.needs_data:  # a range belongs to the design, so any die has it
             matrices = [(array.placement, array.ranges) for array in next(lot.deployments(1)).arrays]
         else:
-            stored = [Placement.of(lot.chip, f.weights, f.weight_bits, f.input_bits) for f in self.forms]
-            matrices = [(placement, ranges_for(placement, None)) for placement in stored]
-        typical = [form.inputs(spaced(codes, 64)) for form in self.forms]
-        self.products = [ProductErrors(*matrix, V) for matrix, V in zip(matrices, typical, strict=True)]
+            matrices = [(each, ranges_for(each, None)) for each in placements(lot.chip, lot.fixed)]
+        settings = lot.chip.settings()
+        if any(value for key, value in settings.items() if key.startswith(("trim.", "measured."))):
+            moments_of(lot.chip)  # an effect without moments is refused here as everywhere
+            self.products = [SampledErrors(*matrix, slot) for slot, matrix in enumerate(matrices)]
+        else:
+            typical = [form.inputs(spaced(codes, 64)) for form in self.forms]
+            self.products = [ProductErrors(*matrix, V) for matrix, V in zip(matrices, typical, strict=True)]
 
     def __call__(self, codes: np.ndarray) -> KernelMoments:
         errors = [errors(form.inputs(codes)) for form, errors in zip(self.forms, self.products, strict=True)]

@@ -65,8 +65,8 @@ class ProductErrors:
             common = np.mean([(self._common((planes, shares), t) @ weights) ** 2 for t in self.tiles], axis=0)
             static = line.offset_variance + line.gain_variance * common[:, None]
             reference = np.sqrt((static + noise) / len(self.tiles))
-        half = 0.5 if self.xor else 1.0  # two agreements make one product
-        return ProductMoments(half * sums[0], half**2 * sums[1], half * reference * sums[2])
+        share = (0.5 if self.xor else 1.0) / self.placement.copies  # two agreements make one product
+        return ProductMoments(share * sums[0], share**2 * sums[1], share * reference * sums[2])
 
     def _common(self, inputs: tuple[np.ndarray, np.ndarray], tile: slice) -> np.ndarray:
         """The charge that the reference row takes away in each conversion. Row gains still act on it."""

@@ -1,4 +1,4 @@
-"""A reduction's `MappedOperands` in hardware: how codes drive the array, and what is added digitally."""
+"""A reduction's `Operands` in hardware: how codes drive the array, and what is added digitally."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -19,7 +19,7 @@ from ...shell.design import Design
 from ...shell.framing import frame_scores
 from ...shell.loader import Codes, load
 from ...shell.packets import Streams
-from .reducer import READ_LATENCY, ArrayReducer, read_constants
+from .reducer import ArrayReducer, read_constants
 
 _HANDOVERS = 8
 _REPLAY_ARRAY_CYCLE = 4
@@ -55,8 +55,12 @@ class DigitalSide(Design):
         converting = max(reducer.most_cycles(_REPLAY_ARRAY_CYCLE) for reducer in self._reducers.values())
         weighing = scores.beats * scores.plan.spacing + scores.latency + fixed.n_scores * scores.terms
         reading = self._readout.interval if self._readout else 0
-        pipeline = memory.LATENCY + READ_LATENCY + self._stages.latency + _HANDOVERS
+        pipeline = memory.LATENCY + self._read_latency + self._stages.latency + _HANDOVERS
         return fixed.n_features + converting + pipeline + weighing + reading
+
+    @property
+    def _read_latency(self) -> int:
+        return max(reducer.read_latency for reducer in self._reducers.values())
 
     def build(self, m: Module, ports: Any) -> None:
         fixed, plan = self.fixed, self._scores.plan
@@ -75,7 +79,7 @@ class DigitalSide(Design):
         order = np.maximum(plan.order(fixed.groups.sizes.tolist()).ravel(), 0)
         beat = burst(m, finish, len(order), plan.spacing)
         m.d.comb += row.eq(read_constants(m, "order", order, count(m, len(order) - 1, beat, "beat")[0]))
-        beat = delay(m, beat, memory.LATENCY + READ_LATENCY + self._stages.latency - LEAD, reset=True)
+        beat = delay(m, beat, memory.LATENCY + self._read_latency + self._stages.latency - LEAD, reset=True)
         scores = self._scores.build(
             part(m, "scores"), self._scores.settings(fixed), {}, beat, [stages.value], 2
         )

@@ -28,9 +28,6 @@ from ...blocks.settings import Setting
 from .codings import coding_of, plane
 from .sequencer import Scan, array_port, convert
 
-READ_LATENCY = memory.LATENCY + 4
-"""From a row's number to its reduction."""
-
 MAX_WIRES = 2**16
 
 
@@ -43,6 +40,10 @@ class ArrayReducer:
         self._rows, columns = array.shape
         self._lines, self._adc_bits = array.tiles * array.weight_bits, array.chip.adc.bits
         self._modulation = np.zeros(columns, np.int64) + array.modulation
+        self._dividing = int(array.chip.array.copies != 1)
+        self.read_latency = memory.LATENCY + 4 + self._dividing
+        """From a row's number to its reduction. It is the same for all arrays of a chip."""
+        columns *= array.copies
         wires = max(columns, self._rows * self._lines * bool(self._schedule.resample))
         if wires > MAX_WIRES:
             raise ValueError(
@@ -70,8 +71,9 @@ class ArrayReducer:
         stored = Signal()
         conversion, last = count(m, schedule.conversions - 1, stored, "conversion")
         number = cycle[: tree_latency(schedule.planes)] if schedule.planes_per_conversion > 1 else conversion
+        inputs = plane(m, self._coding, codes, self._modulation, schedule, number)
         m.d.comb += [
-            port.plane.eq(plane(m, self._coding, codes, self._modulation, schedule, number)),
+            port.plane.eq(inputs.replicate(self._array.copies)),
             proceed.eq(stored & ~last),
         ]
         sums = self._recombine(m, scan, conversion, stored, row)
@@ -82,7 +84,7 @@ class ArrayReducer:
     def _recombine(self, m: Module, scan: Scan, conversion: Value, stored: Signal, row: Value) -> Value:
         """Add each scan's weighted codes to the rows' sums, then pulse `stored`. Gives the sum of `row`."""
         form, array = self._array.recombination, self._array
-        offsets = form.offsets.astype(object) + form.input_gain * int(self._modulation.sum())
+        offsets = form.offsets.astype(object) + form.input_gain * array.copies * int(self._modulation.sum())
         steps = np.broadcast_to(form.steps, (len(form.steps), array.tiles, *form.steps.shape[2:]))
         shifts = self._schedule.shifts
         weights = 1 << np.arange(array.weight_bits)[:, None] + shifts
@@ -135,10 +137,12 @@ class ArrayReducer:
 
     def _finish(self, m: Module, sums: Value, total: Value, term: Value, row: Value) -> Value:
         """From a row's recombined sum to its reduction, which saturates to its span."""
-        form, span = self._array.recombination, self._reduction.span
-        common = register(m, total * int(form.input_gain), "common")
+        form, span, copies = self._array.recombination, self._reduction.span, self._array.copies
+        common = register(m, total * int(form.input_gain * copies), "common")
         product = register(m, (sums + common).shift_right(int(form.fraction_bits)), "matrix_product")
         terms = register(m, read_constants(m, "row_terms", self._operands.row_terms, row) + term, "terms")
+        if self._dividing:
+            product, terms = register(m, _divided(product, copies), "one_copy"), delay(m, terms, 1)
         exact = register(m, product * int(self._operands.gain) + terms, "unbounded")
         under, over = register(m, less(exact, span.low), "under"), register(m, less(span.high, exact), "over")
         return narrowed(
@@ -150,6 +154,15 @@ def read_constants(m: Module, name: str, values: np.ndarray, address: Value) -> 
     """values[address], after memory.LATENCY cycles."""
     entries = [int(value) for value in values]
     return memory.read_setting(m, Setting(name, shape_for(entries), entries, len(entries)), address, {})
+
+
+def _divided(value: Value, divisor: int) -> Value:
+    """floor(value / divisor) of a signed value, by a reciprocal that is exact for all of its width."""
+    if divisor.bit_count() == 1:
+        return value.shift_right(divisor.bit_length() - 1)
+    raised = -(-(1 << len(value) - 1) // divisor)  # so that what is multiplied is not negative
+    shift = (2 * raised * divisor).bit_length() + divisor.bit_length()
+    return ((value + raised * divisor) * -(-(1 << shift) // divisor)).shift_right(shift) - raised
 
 
 def _sticky(m: Module, event: Value, until: Value) -> Value:

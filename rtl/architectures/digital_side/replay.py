@@ -51,7 +51,7 @@ class Replay(wiring.Component):
     def _play(self, m: Module, name: str, port: Any, array: Array, inputs: np.ndarray) -> Value:
         """Answer on `port`, and give whether it is driven wrongly in this cycle."""
         schedule, n = array.schedule, len(inputs)
-        driven = np.zeros((n, schedule.cycles, 1 + array.shape[1]), np.uint8)
+        driven = np.zeros((n, schedule.cycles, 1 + array.placement.width), np.uint8)
         driven[:, schedule.clock_of_cycle, 0] = 1
         driven[:, schedule.clock_of_cycle, 1:] = schedule.slice(array.applied(inputs))[
             :, schedule.plane_of_cycle

@@ -1,0 +1,92 @@
+"""The ADC range of least expected error. It clips rare charges, and keeps its steps on whole cells."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..circuit import Circuit
+from ..engines import CpuEngine
+from ..mapping.placement import AdcRanges, Placement
+from ..numerics.draws import Kind, derive
+from ..spec.chip import QUANTISATION
+
+SAMPLE_CHARGES = 2**21
+_BINS = 4
+"""The bins to a cell in a histogram of charges. Their edges include every threshold that is tried."""
+
+
+class Weighted(NamedTuple):
+    """Calibration vectors, with how much the squared error of each of their products counts: (n, rows)."""
+
+    vectors: np.ndarray
+    weights: np.ndarray
+
+
+def sample_size(placement: Placement) -> int:
+    """How many vectors show the charges well enough."""
+    return max(SAMPLE_CHARGES // (placement.lines * placement.tiles * placement.schedule.planes), 48)
+
+
+def optimal_ranges(
+    placement: Placement, applied: np.ndarray, counts: np.ndarray, weights: np.ndarray, *, shared: bool
+) -> AdcRanges:
+    """The ranges under which these vectors' products err least: for each pair of planes, or one `shared`.
+
+    `counts` are their error-free partial sums, and `weights` say how much each product matters.
+    """
+    schedule, charges = placement.schedule, _charges(placement, applied)
+    planes = schedule.planes_per_conversion
+    if planes > 1:  # one conversion takes them all, and steps are whole in their sum
+        charges, counts = charges.sum(axis=-1, keepdims=True), counts.sum(axis=-1, keepdims=True)
+    significance = np.outer(2.0 ** np.arange(placement.weight_bits), schedule.weights)
+    coherence = significance.sum() ** 2 / np.sum(significance**2)  # biases add up, and variances do not
+    weights = np.broadcast_to(weights[:, :, None, None, None] + 1e-3 * weights.mean() + 1e-30, charges.shape)
+    # An error that all charges share is no range's to mend.
+    wanted = counts + (charges - counts).mean(axis=(0, 1, 2))
+    if shared:
+        ends = _best(charges, wanted, weights * significance**2, placement.top, coherence)
+        return AdcRanges(*(np.full(significance.shape, end / planes) for end in ends))
+    ends = [
+        _best(charges[..., i, j], wanted[..., i, j], weights[..., i, j], placement.top, coherence)
+        for i, j in np.ndindex(significance.shape)
+    ]
+    return AdcRanges(*np.transpose(ends).reshape(2, *significance.shape) / planes)
+
+
+def _charges(placement: Placement, applied: np.ndarray) -> np.ndarray:
+    """What reaches the ADCs in each plane, on a die that is drawn for this purpose and is in no lot."""
+    chip = placement.chip.replace(placement.chip.error_sources()[QUANTISATION])
+    schedule = replace(placement.schedule, integrate=1, resample=0)
+    lo, hi = (np.full((placement.weight_bits, schedule.planes), end) for end in chip["adc.range"])
+    circuit = Circuit(
+        replace(placement, chip=chip, schedule=schedule), derive(Kind.DESIGN), AdcRanges(lo, hi)
+    )
+    step = np.float32((hi - lo).max() / circuit.placement.top)
+    return CpuEngine(circuit).codes(applied, 0, 0) * step + np.float32(lo.min())
+
+
+def _best(
+    charges: np.ndarray, wanted: np.ndarray, weights: np.ndarray, top: int, coherence: float
+) -> tuple[float, float]:
+    """The low end, in halves of a cell, and the whole step that minimise variance + coherence · bias²."""
+    floor = np.floor(charges.min())
+    span = int(charges.max() - floor) + 1
+    if span <= top:  # every charge has a code, and the spare ones are headroom at both ends
+        lo = max(floor - (top - span) // 2, min(floor, 0))
+        return lo, lo + top
+    bins, wanted = ((charges - floor) * _BINS).astype(np.intp).ravel(), (wanted - floor).ravel()
+    weights = weights.ravel() / weights.sum()
+    mass, moment = (np.append(0, np.bincount(bins, w).cumsum()) for w in (weights, weights * wanted))
+
+    best = (np.inf, 0.0, 1)
+    for step in np.unique(np.geomspace(1, span // top + 1, 48).round()):
+        lows = np.arange(-step, max(span - top * step, 0) + step, 0.5)[:, None]
+        lows = lows[:: -(-len(lows) * top // 2**20)]
+        edges = np.clip((lows + step * (np.arange(top + 2) - 0.5)) * _BINS, 0, len(mass) - 1).astype(np.intp)
+        edges[:, 0], edges[:, -1] = 0, len(mass) - 1
+        levels, share, pull = lows + step * np.arange(top + 1), np.diff(mass[edges]), np.diff(moment[edges])
+        bias = np.sum(levels * share - pull, axis=1)
+        error = np.sum(levels * (levels * share - 2 * pull), axis=1) + (coherence - 1) * bias**2
+        best = min(best, (error.min(), lows[error.argmin(), 0], step))
+    return floor + best[1], floor + best[1] + top * best[2]

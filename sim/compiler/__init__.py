@@ -1,0 +1,1 @@
+"""From a float model to the cheapest hardware that keeps its accuracy."""

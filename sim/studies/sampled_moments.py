@@ -1,0 +1,36 @@
+"""The moments of an array's errors where no closed form gives them: from a few dies of a lot of their own."""
+
+import numpy as np
+
+from ...silicon.device.array import Array
+from ...silicon.mapping.placement import AdcRanges, Placement
+from ...silicon.numerics.draws import Kind, derive
+from .product_moments import ProductMoments
+
+DIES = 12
+
+
+class SampledErrors:
+    """`ProductErrors` for a design that is trimmed, or has measured values."""
+
+    def __init__(self, placement: Placement, ranges: AdcRanges, slot: int) -> None:
+        self.placement = placement
+        self.arrays = [Array(placement, derive(Kind.DESIGN, die, slot), ranges, "cpu") for die in range(DIES)]
+
+    def __call__(self, V: np.ndarray) -> ProductMoments:
+        placement, chip = self.placement, self.placement.chip
+        exact = placement.applied(V).astype(float) @ placement.weights.T
+        exact = (exact - placement.weights @ placement.input_offsets) / placement.copies
+        period = chip.retention.refresh_us * chip.array.clock_mhz / placement.schedule.cycles
+        errors = np.array([a.matmul(V, int(n * period / DIES)) - exact for n, a in enumerate(self.arrays)])
+        bias, shared = errors.mean(axis=0), np.zeros(exact.shape)
+        errors -= bias
+        if placement.reference_row:  # what the rows of one array have in common, beyond chance
+            arrays = np.arange(exact.shape[1]) * placement.weight_bits // placement.rows
+            for number in np.unique(arrays):
+                part = errors[..., arrays == number]
+                pairs = part.sum(axis=2) ** 2 - (part**2).sum(axis=2)
+                covariance = pairs.mean(axis=0) / max(part.shape[2] * (part.shape[2] - 1), 1)
+                shared[:, arrays == number] = np.sqrt(np.maximum(covariance, 0))[:, None]
+        # bias² takes up a twelfth of the variance by chance, so the two add up to the mean squared error.
+        return ProductMoments(bias, np.maximum(np.mean(errors**2, axis=0) - shared**2, 0), shared)
