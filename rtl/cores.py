@@ -7,7 +7,7 @@ from ..algorithms.files import StrPath
 from ..silicon.fixed.machine import FixedMachine
 from .architectures import ARCHITECTURES
 from .export.folder import Generated, write_core
-from .export.verilog import memories_of
+from .export.verilog import inventory_of
 from .shell.design import CoreDesign, Top
 from .shell.manifest import MODEL, blaming_manifest, manifest_of, read_manifest
 from .shell.options import Options, Output
@@ -72,8 +72,13 @@ def describe(fixed: FixedMachine, lanes: int | None = None, **options: Any) -> d
         lanes: The most terms g(x, s) a cycle, 8 by default.
         **options: The other arguments of `generate`, except `directory`, `X` and `lengths`.
     """
-    design = _design(fixed, Options(lanes=lanes, **options))
-    return manifest_of(design, memories_of(Top(design), design.name))
+    return _described(_design(fixed, Options(lanes=lanes, **options)))
+
+
+def complete_manifest(directory: StrPath) -> dict[str, Any]:
+    """The manifest in `directory`, with the keys that an earlier release did not write."""
+    manifest = read_manifest(directory)
+    return manifest if "logic" in manifest else _described(read_design(directory))
 
 
 def reload_writes(directory: StrPath, fixed: FixedMachine) -> list[tuple[int, int]]:
@@ -106,6 +111,10 @@ def read_design(directory: StrPath) -> CoreDesign:
     manifest, fixed = read_manifest(directory), FixedMachine.load(Path(directory) / MODEL)
     with blaming_manifest(directory):
         return _design(fixed, Options(**manifest["options"]), manifest["plan"])
+
+
+def _described(design: CoreDesign) -> dict[str, Any]:
+    return manifest_of(design, inventory_of(Top(design), design.name))
 
 
 def _design(fixed: FixedMachine, options: Options, saved: dict[str, Any] | None = None) -> CoreDesign:

@@ -58,7 +58,7 @@ def write_core(design: CoreDesign, directory: Path, X: Any, lengths: Any) -> Gen
     fixed, earlier = design.fixed, _earlier_files(directory)
     texts = testbench_files(design, Stimulus.of(design.streams, fixed, X, lengths))
     emitted = emit(Top(design), design.name)
-    manifest = manifest_of(design, emitted.memories)
+    manifest = manifest_of(design, emitted.inventory)
     texts |= emitted.files
     texts[manifest["files"]["header"]] = c_header(manifest, fixed)
     texts[manifest["files"]["data_sheet"]] = data_sheet(manifest, fixed)

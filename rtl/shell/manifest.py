@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...algorithms.files import StrPath, too_new
 from .design import CoreDesign
@@ -31,7 +31,15 @@ class MemoryInfo:
     varying_bits: int
 
 
-def manifest_of(design: CoreDesign, memories: list[MemoryInfo]) -> dict[str, Any]:
+class Inventory(NamedTuple):
+    """What an elaborated design is made of. `logic` is a `Logic`, as a dictionary."""
+
+    memories: list[MemoryInfo]
+    logic: dict[str, int]
+
+
+def manifest_of(design: CoreDesign, inventory: Inventory) -> dict[str, Any]:
+    memories = inventory.memories
     fixed, name, streams, figures = design.fixed, design.name, design.streams, design.figures()
     options, control = asdict(design.options), {"ID": ID, "CONTROL": CONTROL, "STATUS": STATUS}
     if options["architecture"] == Options.architecture:  # earlier releases refuse an option that they lack
@@ -85,6 +93,7 @@ def manifest_of(design: CoreDesign, memories: list[MemoryInfo]) -> dict[str, Any
         },
         "memories": [asdict(memory) for memory in memories],
         "multipliers": figures.multipliers,
+        "logic": inventory.logic,
         "registers": asdict(design.registers) | {"control": control} if design.registers else None,
     }
     return json.loads(json.dumps(manifest, default=str))

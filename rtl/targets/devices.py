@@ -2,11 +2,31 @@
 
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
+
+
+class LutCosts(NamedTuple):
+    """The LUTs for one of each thing that `Logic` counts, fitted by benchmarks/fpga_estimate.py.
+
+    `product_bits` is for a bit times a bit without DSP blocks, and the last two are for memories in logic.
+    """
+
+    adders: float
+    adder_bits: float
+    gate_bits: float
+    choice_bits: float
+    delay_bits: float
+    product_bits: float
+    rom_bits: float
+    ram_bits: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
-    """Block RAM has the `ram_shapes` (depth, width). Memories under `*_bits_a_block` stay in logic."""
+    """Block RAM has the `ram_shapes` (depth, width). Memories under `*_bits_a_block` stay in logic.
+
+    There a ROM takes whole multiples of `lut_depth` words, and a RAM of `lut_ram_depth`.
+    """
 
     name: str
     dsp_bits: tuple[int, int]
@@ -14,6 +34,9 @@ class Family:
     ram_shapes: tuple[tuple[int, int], ...]
     rom_bits_a_block: int
     ram_bits_a_block: int
+    lut_costs: LutCosts
+    lut_depth: int = 16
+    lut_ram_depth: int = 16
 
     def dsps(self, a_bits: int, b_bits: int) -> int:
         """The DSP blocks of one product. Its narrowest parts stay in logic."""
@@ -42,6 +65,7 @@ ECP5 = Family(
     ram_shapes=((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)),
     rom_bits_a_block=2048,
     ram_bits_a_block=2048,
+    lut_costs=LutCosts(1.4, 1.2, 0.62, 0.59, 0, 2.5, 0.082, 0.031),
 )
 ICE40 = Family(
     name="ice40",
@@ -50,6 +74,8 @@ ICE40 = Family(
     ram_shapes=((2048, 2), (1024, 4), (512, 8), (256, 16)),
     rom_bits_a_block=1024,
     ram_bits_a_block=64,
+    lut_costs=LutCosts(0.9, 1.2, 0.41, 0.75, 1.1, 1.5, 0.082, 1.4),
+    lut_ram_depth=1,
 )
 XILINX7 = Family(
     name="xilinx",
@@ -58,6 +84,9 @@ XILINX7 = Family(
     ram_shapes=((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)),
     rom_bits_a_block=8256,
     ram_bits_a_block=3096,
+    lut_costs=LutCosts(1, 0.7, 0.45, 0.5, 0.05, 2, 0.02, 0.03),
+    lut_depth=64,
+    lut_ram_depth=32,
 )
 
 

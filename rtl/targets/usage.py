@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import ceil
 from typing import Any, Self
 
-from .devices import TARGETS, Target
+from .devices import TARGETS, LutCosts, Target
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Estimate:
         memory_bits: The size of all memories, in bits.
         dsps: The DSP blocks that Yosys is predicted to use.
         brams: The block RAMs, likewise; on Xilinx chips, halves of 18 kbit.
+        luts: The look-up tables, as `synthesize` counts them, to within a quarter.
     """
 
     target: str
@@ -26,6 +28,7 @@ class Estimate:
     memory_bits: int
     dsps: int
     brams: int
+    luts: int
 
     @classmethod
     def of(cls, manifest: Mapping[str, Any], target: Target) -> Self:
@@ -40,19 +43,23 @@ class Estimate:
                 family.brams(memory["depth"], memory["varying_bits"], memory["writable"])
                 for memory in memories
             ),
+            luts=round(
+                sum(n * cost for n, cost in zip(lut_demand(manifest, target), family.lut_costs, strict=True))
+            ),
         )
 
     @property
     def fits(self) -> bool:
-        """Whether the target has the DSP blocks and block RAMs. Only synthesis counts the logic."""
+        """Whether the target has the LUTs, DSP blocks and block RAMs."""
         return self.obstacle() is None
 
     def obstacle(self, margin: float = 0) -> str | None:
         """Why the core cannot fit, and what would help, if it needs over 1 + `margin` times what there is."""
         target = TARGETS[self.target]
         shortages = [
-            f"about {needed:,} {what}, and there are {held} ({remedy})"
+            f"about {needed:,} {what}, and there are {held:,} ({remedy})"
             for what, needed, held, remedy in (
+                ("LUTs", self.luts, target.luts, "use fewer lanes or fewer bits"),
                 ("DSP blocks", self.dsps, target.dsps, "use fewer lanes or fewer bits"),
                 ("block RAMs", self.brams, target.brams, "use fewer support vectors or fewer bits"),
             )
@@ -65,10 +72,24 @@ class Estimate:
     def __str__(self) -> str:
         target = TARGETS[self.target]
         verdict = self.obstacle() or (
-            f"on {self.target}: about {self.dsps} of {target.dsps} DSP blocks "
-            f"and {self.brams} of {target.brams} block RAMs"
+            f"on {self.target}: about {self.luts:,} of {target.luts:,} LUTs, "
+            f"{self.dsps} of {target.dsps} DSP blocks and {self.brams} of {target.brams} block RAMs"
         )
         return (
             f"{self.cycles_per_vector:,} cycles a vector, {self.multipliers:,} multipliers, "
             f"{self.memory_bits / 1024:,.1f} kbit of memory\n{verdict}"
         )
+
+
+def lut_demand(manifest: Mapping[str, Any], target: Target) -> LutCosts:
+    """How many a core has of each thing that takes LUTs on this chip."""
+    family, bits = target.family, {False: 0, True: 0}
+    for memory in manifest["memories"]:
+        depth, width, writable = memory["depth"], memory["varying_bits"], memory["writable"]
+        if not family.brams(depth, width, writable):
+            unit = family.lut_ram_depth if writable else family.lut_depth
+            bits[writable] += ceil(depth / unit) * unit * width
+    products = sum(
+        a * b * n for a, b, n in manifest["multipliers"] if not (target.dsps and family.dsps(a, b))
+    )
+    return LutCosts(**manifest["logic"], product_bits=products, rom_bits=bits[False], ram_bits=bits[True])

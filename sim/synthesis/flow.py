@@ -12,10 +12,10 @@ from ...algorithms.checks import number, whole_number
 from ...algorithms.files import StrPath
 from ...algorithms.progress import track
 from ...algorithms.wording import keyword
-from ...rtl.cores import describe
+from ...rtl.cores import complete_manifest, describe
 from ...rtl.export.board import board_files
 from ...rtl.export.folder import copy_core, write_files
-from ...rtl.shell.manifest import MANIFEST, MODEL, read_manifest
+from ...rtl.shell.manifest import MANIFEST, MODEL
 from ...rtl.targets.boards import Board, find_board
 from ...rtl.targets.devices import DEFAULT_TARGET, ECP5, ICE40, TARGETS, XILINX7, Target, find_target
 from ...rtl.targets.usage import Estimate
@@ -74,7 +74,7 @@ class Synthesis:
 
 
 def estimate(core: FixedMachine | StrPath, target: str | None = None, **options: Any) -> Estimate:
-    """A core's cycles, multipliers and memory, at once and without any tool.
+    """A core's cycles, LUTs, DSP blocks and block RAMs, at once and without any tool.
 
     Args:
         core: A core's folder, or a FixedMachine.
@@ -86,7 +86,7 @@ def estimate(core: FixedMachine | StrPath, target: str | None = None, **options:
         return Estimate.of(describe(core, **options), chip)
     if options:
         raise ValueError(f"{min(options)}= applies to a model only: this folder's core is already made")
-    return Estimate.of(read_manifest(core), chip)
+    return Estimate.of(complete_manifest(core), chip)
 
 
 def synthesize(
@@ -109,7 +109,7 @@ def synthesize(
     Returns:
         The resources that it takes, and its highest clock in MHz.
     """
-    manifest = read_manifest(folder)
+    manifest = complete_manifest(folder)
     carrier = None if board is None else find_board(board)
     chip = _chip(target, carrier)
     clock_mhz = _clock(chip, carrier, clock_mhz)

@@ -115,6 +115,6 @@ def test_the_data_sheet_works_out_the_rate_the_beats_and_the_resources():
         f"Latency {manifest['latency_cycles']} cycles",
         f"memory: {size.memory_bits / 1024:.1f} kbit",
         "probabilities 3 to 5 16 bits, unsigned 32768 stands for 1 class 6 2 bits",
-        f"ice40-up5k {size.dsps} of 8 {size.brams} of 30",
+        f"ice40-up5k {size.luts:,} of 5,280 {size.dsps} of 8 {size.brams} of 30",
     ):
         assert figure in text

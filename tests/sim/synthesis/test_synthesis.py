@@ -33,7 +33,7 @@ def core(fixed, tmp_path_factory):
 def check_estimate(core, found):
     guess = estimate(core, found.target)
     assert (guess.dsps, guess.brams) == pytest.approx((found.dsps, found.brams), rel=0.2)
-    assert found.luts > 100
+    assert guess.luts == pytest.approx(found.luts, rel=0.25)
     assert found.ffs > 100
 
 
