@@ -54,7 +54,7 @@ class Cost:
     @property
     def headline(self) -> str:
         rate = f"{self.vectors_per_s:,.0f} vectors/s"
-        return f"{_energy(self.energy_pj)} a vector, {self.area_mm2:.3g} mm², {rate}"
+        return f"{energy_text(self.energy_pj)} a vector, {self.area_mm2:.3g} mm², {rate}"
 
     def as_dict(self) -> dict[str, float]:
         """Every figure under a name that carries its unit."""
@@ -73,7 +73,7 @@ class Cost:
         ]
         for part, energy in self.energy_parts_pj.items():
             area = f"{self.area_parts_mm2[part]:10.3g} mm²" if part in self.area_parts_mm2 else ""
-            lines.append(f"  {part:<8}{_energy(energy):>10}{energy / (self.energy_pj or 1):6.0%}{area}")
+            lines.append(f"  {part:<8}{energy_text(energy):>10}{energy / (self.energy_pj or 1):6.0%}{area}")
         return "\n".join(lines)
 
 
@@ -240,6 +240,6 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
     )
 
 
-def _energy(pj: float) -> str:
+def energy_text(pj: float) -> str:
     scale, unit = (1e6, "µJ") if pj >= 999_500 else (1e3, "nJ") if pj >= 999.5 else (1, "pJ")
     return f"{pj / scale:.3g} {unit}"

@@ -3,6 +3,7 @@
 Plots and the report are in `plots`, which alone imports matplotlib.
 """
 
+from .compiler.compile import compile_model
 from .cosimulation import cosimulate
 from .data import read_data, read_model
 from .studies.analytic import predict_accuracy
@@ -17,6 +18,7 @@ from .synthesis import estimate, synthesize
 from .verification import verify
 
 __all__ = [
+    "compile_model",
     "cosimulate",
     "error_budget",
     "estimate",

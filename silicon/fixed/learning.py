@@ -4,9 +4,9 @@ The forward pass sees rounded inputs, vectors and coefficients. The backward pas
 identity, and moves unrounded copies. If a chip's errors are given, they are added to every reduction.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,8 +23,15 @@ from .encoder import Encoder
 from .lessons import Lessons
 from .reductions import Reduction
 
-Errors = Callable[[Sequence[Reduction], np.ndarray], Sequence[np.ndarray]]
-"""What a new die gets wrong in these reductions of these input codes, at each call."""
+
+class Errors(Protocol):
+    work: float
+    """What simulating one vector takes, counted as the features that learning handles in that time."""
+
+    def __call__(self, reductions: Sequence[Reduction], codes: np.ndarray) -> Sequence[np.ndarray]:
+        """What a new die gets wrong in these reductions of these input codes."""
+        ...
+
 
 _BATCH, _BATCHES_A_DIE = 256, 16
 _FEWEST_STEPS, _MOST_STEPS, _WORK = 320, 3000, 3e8
@@ -49,7 +56,8 @@ def learn(
     rng = np.random.default_rng(seed)
     with threadpool_limits(1), np.errstate(all="ignore"):  # the matrices are too small to share
         student = _Student(model, lessons, encoder, n_support, support_bits, coef_bits, rng)
-        rounds = max(round(effort * student.affordable_steps() / _BATCHES_A_DIE), 1)
+        work = n_support * (student.work + (errors.work if errors else 0))
+        rounds = max(round(effort * np.clip(_WORK / work, _FEWEST_STEPS, _MOST_STEPS) / _BATCHES_A_DIE), 1)
         for number in track(range(rounds), "Learning vectors"):
             size = (_BATCHES_A_DIE, _BATCH // 2)
             rows = np.hstack([rng.integers(lessons.real, size=size), rng.integers(len(lessons.Z), size=size)])
@@ -91,7 +99,8 @@ class _Student:
         self.columns, self.coef_top = tuple(range(lessons.Z.shape[1])), 2 ** (coef_bits - 1) - 1
         self.form = model.kernel.form(self.columns)
         self.sums = reductions(self.form)
-        self.inputs = encoder.decode(encoder(lessons.Z)).astype(np.float32)
+        self.codes = encoder(lessons.Z).astype(np.uint16)
+        self.inputs = self.codes * encoder.step.astype(np.float32) + encoder.zero.astype(np.float32)
         real = self.inputs[: lessons.real]
         self.grid = grids.vector_grid(self.sums, encoder, real, support_bits)
         self.has_gamma = isinstance(model.kernel, WithGamma) and isinstance(model.kernel, ProfileKernel)
@@ -105,23 +114,17 @@ class _Student:
         self.vectors = _Adam(places.clip(0, self.grid.top), _RATES["vectors"] * spread)
         self._start_coefficients(rng.integers(len(self.inputs), size=max(4000, 4 * n_support)), centres)
 
-    def affordable_steps(self) -> float:
-        """As many as take some ten seconds. A reduction that is no matrix product takes far longer."""
-        each = sum(
-            len(r.columns) * (1 if r.g in (Op.PRODUCT, Op.SQUARED_DIFFERENCE) else 60) + 150
-            for r in self.sums
-        )
-        return float(
-            np.clip(
-                _WORK / (len(self.vectors.value) * (each + self.bias.value.size)), _FEWEST_STEPS, _MOST_STEPS
-            )
-        )
+    @property
+    def work(self) -> float:
+        """The time that one vector takes, in features. A reduction that is no matrix product takes far longer."""
+        slow = [r for r in self.sums if r.g not in (Op.PRODUCT, Op.SQUARED_DIFFERENCE)]
+        return sum(len(r.columns) * (60 if r in slow else 1) + 150 for r in self.sums) + self.bias.value.size
 
     def errors_on_a_die(self, errors: Errors, rows: np.ndarray) -> dict[Reduce, np.ndarray]:
         """Each reduction's error for these batches of rows, in the kernel's units."""
         mean, support = self.inputs[rows[0]].mean(axis=0), self._support(rounded=True).astype(float)
         made = [grids.reduction(r, self.encoder, support, self.support_bits, 16, mean) for r in self.sums]
-        wrong = errors([reduction for reduction, _ in made], self.encoder(self.lessons.Z[rows.ravel()]))
+        wrong = errors([reduction for reduction, _ in made], self.codes[rows.ravel()])
         return {
             node: (values.astype(np.float32) * scale.step).reshape(*rows.shape, -1)
             for node, values, (_, scale) in zip(self.sums, wrong, made, strict=True)

@@ -21,7 +21,6 @@ from ...algorithms.readouts import (
     per_class,
 )
 from ...algorithms.wording import keyword
-from .encoder import Encoder
 from .refit import with_mixtures
 
 _MOST_ROWS, _MOST_VALUES, _MOST_KERNEL_VALUES = 40_000, 2**23, 2**28
@@ -48,11 +47,11 @@ class Lessons:
     wanted: np.ndarray
 
     @classmethod
-    def of(cls, model: Expansion, Z: np.ndarray, y: np.ndarray | None, encoder: Encoder) -> Self:
+    def of(cls, model: Expansion, Z: np.ndarray, y: np.ndarray | None) -> Self:
         """The float model answers every row. Labels or values `y` have half the say on their own."""
         real, readout, rng = len(Z), model.readout, np.random.default_rng(0)
         count = min(_MOST_ROWS, _MOST_VALUES // Z.shape[1], _MOST_KERNEL_VALUES // model.n_support)
-        Z = with_mixtures(Z, encoder, max(count, 2 * real), rng)
+        Z = with_mixtures(Z, max(count, 2 * real), rng)
         if one_class := readout == Sign(strict=True):  # its data does not show what lies outside
             Z[real::4] = rng.uniform(Z.min(axis=0), Z.max(axis=0), Z[real::4].shape)
         scores = model.scores_of_inputs(Z)

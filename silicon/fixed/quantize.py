@@ -16,7 +16,6 @@ from ...algorithms.sparse.reduce import sparsify
 from ...algorithms.wording import keyword
 from . import grids
 from .build import WIDTHS, Widths, build, calibration_inputs
-from .encoder import Encoder
 from .gradients import has_gradient
 from .learning import Errors, learn
 from .lessons import Lessons
@@ -96,11 +95,14 @@ class Quantizer:
         )
         self.y = None if y is None else checked_answers(y, shape, model.classes)
         self.stored = stored_model(model)
-        self._lessons: dict[tuple[int, int], tuple[Encoder, Lessons]] = {}
 
     @cached_property
     def can_learn(self) -> bool:
         return has_gradient(self.stored.form) and not self.stored.folded
+
+    @cached_property
+    def lessons(self) -> Lessons:
+        return Lessons.of(self.model, self.Z, self.y)
 
     def rounded(self, widths: Widths, refit: bool | str = "auto") -> FixedMachine:
         """On the model's own support vectors."""
@@ -117,14 +119,11 @@ class Quantizer:
         if not self.can_learn:
             few = Quantizer(sparsify(self.model, self.X, budget=n_support), self.X)
             return replace(few.rounded(widths), original=self.model)
-        if widths[:2] not in self._lessons:
-            encoder = grids.choose_encoder(
-                reductions(self.stored.form), self.Z, self.Z, *widths[:2], folded=False
-            )
-            self._lessons = {widths[:2]: (encoder, Lessons.of(self.model, self.Z, self.y, encoder))}
-        encoder, lessons = self._lessons[widths[:2]]
+        encoder = grids.choose_encoder(
+            reductions(self.stored.form), self.Z, self.Z, *widths[:2], folded=False
+        )
         sizes = {"n_support": n_support, "support_bits": widths.support_bits, "coef_bits": widths.coef_bits}
-        student = learn(self.model, lessons, encoder, **sizes, seed=seed, errors=errors, effort=effort)
+        student = learn(self.model, self.lessons, encoder, **sizes, seed=seed, errors=errors, effort=effort)
         # Where reductions need different grids, the vectors are rounded once more.
         on_grid = encoder.decode(encoder(spaced(self.Z, 4000)))
         fixed = refitted(build(student, self.Z, widths, encoder), on_grid, always=False)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...algorithms.batching import blocks, spaced
-from .encoder import Encoder
 from .least_squares import fit_coefficients
 from .machine import FixedMachine
 
@@ -24,15 +23,14 @@ def refitted(fixed: FixedMachine, Z: np.ndarray, *, always: bool) -> FixedMachin
     Z = Z[rng.permutation(len(Z))]
     held, kept = np.split(Z, [0 if always else min(len(Z) // 4, _HELD_ROWS)])
     if not always:
-        held = with_mixtures(held if len(held) else kept, fixed.encoder, _HELD_ROWS // 2, rng)
+        held = with_mixtures(held if len(held) else kept, _HELD_ROWS // 2, rng)
         reference = source.scores_of_inputs(held)
         if (before := fixed.compare_inputs(held, reference)).relative_error < _NEGLIGIBLE:
             return fixed
 
     count = int(np.clip(_MOST_VALUES // fixed.n_support, _MOST_ROWS // 4, _MOST_ROWS))
-    rows = with_mixtures(
-        spaced(kept, count), fixed.encoder, min(count, max(_ROWS_A_COEFFICIENT * fixed.n_support, 1000)), rng
-    )
+    wanted = min(count, max(_ROWS_A_COEFFICIENT * fixed.n_support, 1000))
+    rows = with_mixtures(spaced(kept, count), wanted, rng)
     values, codes = np.empty((len(rows), fixed.n_support), np.int32), fixed.encoder(rows)
     for block in blocks(len(rows), fixed.n_support * len(fixed.spans)):
         values[block] = fixed.values_of(fixed.reduce(codes[block]))
@@ -49,13 +47,15 @@ def refitted(fixed: FixedMachine, Z: np.ndarray, *, always: bool) -> FixedMachin
     return candidate if after.rms_error < before.rms_error and not decides_worse else fixed
 
 
-def with_mixtures(Z: np.ndarray, encoder: Encoder, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Z, and as many new rows as make `count`. Each lies part of the way from one row of Z to another.
-
-    A new row moves by whole steps of the `encoder`, so that it rounds as its parent does: counts stay counts.
-    """
+def with_mixtures(Z: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Z, and as many new rows as make `count`. Each lies up to half the way from one row of Z to another."""
     extra = max(count - len(Z), 0)
-    parents, others = Z[np.arange(extra) % len(Z)], Z[rng.integers(len(Z), size=extra)]
-    move = (others - parents) / encoder.step * rng.uniform(0, 0.5, (extra, 1))
-    steps = np.floor(move + rng.random(move.shape))
-    return np.vstack([Z, np.clip(parents + steps * encoder.step, Z.min(axis=0), Z.max(axis=0))])
+    return np.vstack([Z, moved(Z, np.arange(extra) % len(Z), rng.uniform(0, 0.5, (extra, 1)), rng)])
+
+
+def moved(Z: np.ndarray, rows: np.ndarray, share: np.ndarray | float, rng: np.random.Generator) -> np.ndarray:
+    """These rows, each moved a `share` of the way to a random other. Counts stay counts, and bits stay bits."""
+    gaps = np.diff(np.sort(spaced(Z, 1000), axis=0), axis=0)
+    step = gaps.min(axis=0, where=gaps > 1e-9 * gaps.sum(axis=0), initial=np.ptp(Z) or 1.0)
+    move = (Z[rng.integers(len(Z), size=len(rows))] - Z[rows]) * (share / step)
+    return np.clip(Z[rows] + np.floor(move + rng.random(move.shape)) * step, Z.min(axis=0), Z.max(axis=0))

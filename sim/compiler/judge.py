@@ -1,0 +1,77 @@
+"""Judging designs on rows that no step has fitted."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...algorithms.expansion import Expansion, squeezed
+from ...algorithms.readouts import Forward
+from ...silicon.fixed.machine import FixedMachine
+from ...silicon.fixed.refit import moved
+from ..studies.task import Task, detection_scores, judge
+from .unseen import own_influence
+
+MIN_ROWS = 40
+_MOST_HELD, _MOVED_ROWS, _MOVE = 1500, 4500, 0.15
+_TRAINED_ON = 0.01
+"""X counts as the model's training data if this share of the held rows are support vectors."""
+_CAUTION, _HOPELESS = 1.645, 0.1
+
+Run = Callable[[np.ndarray], Sequence[np.ndarray]]
+"""A design's integer scores for raw inputs, on each of some dies."""
+
+
+class Verdict(NamedTuple):
+    """A design's `score` on the held rows, the `loss` that is expected of it on new rows, and its `doubt`."""
+
+    score: float
+    loss: float
+    doubt: float
+
+
+class Judge:
+    """Holds a quarter of the rows back, up to 1500. `fitting` numbers the others.
+
+    Where X is the model's own training data, three allowances are made. Each support vector's influence on
+    its own scores is taken out. The measured loss counts twice, since new rows come from other sources and
+    lie nearer the boundaries. And on rows that are moved towards one another, a design may differ from the
+    float model only by as much as that errs itself, plus the loss.
+    """
+
+    def __init__(self, model: Expansion, X: np.ndarray, y: Any, metric: str | None, seed: int) -> None:
+        if len(X) < MIN_ROWS:
+            raise ValueError(f"{len(X)} rows are too few to fit on some and judge on others: give {MIN_ROWS}")
+        rng, frames = np.random.default_rng(seed), isinstance(model.readout, Forward)
+        order = np.arange(len(X))[::-1] if frames else rng.permutation(len(X))
+        held, self.fitting = (np.sort(rows) for rows in np.split(order, [min(len(X) // 4, _MOST_HELD)]))
+        self.model, self.task = model, Task.of(model, X[held], None if y is None else y[held], metric)
+        self.influence = own_influence(model, model.inputs(self.task.X))
+        self.trained_on = bool(self.influence.any(axis=1).mean() >= _TRAINED_ON)
+        self.float_answers = self._answers(model, model.scores(self.task.X) - self.influence)
+        self.float_score = judge(model, self.task.metric, self.task.y, self.float_answers)
+        self.moved = None
+        if self.trained_on and self.task.metric == "accuracy" and not frames:
+            rows = moved(self.task.X, np.resize(np.arange(len(held)), _MOVED_ROWS), _MOVE, rng)
+            self.moved = Task.of(model, rows, None)
+
+    def __call__(self, fixed: FixedMachine, run: Run) -> Verdict:
+        task, own = self.task, self.influence if fixed.original is None else 0
+        dies = [self._answers(fixed.source, scores * fixed.score_step - own) for scores in run(task.X)]
+        score = float(np.mean([judge(fixed.source, task.metric, task.y, answers) for answers in dies]))
+        loss, doubt = self.float_score - score, 0.0
+        if task.metric == "accuracy":  # only rows that are decided differently add to the loss's variance
+            doubt = _CAUTION * np.sqrt(np.mean(np.array(dies) != self.float_answers) / len(task.X))
+        if self.trained_on:
+            loss, doubt = loss + np.clip(loss, 0, _HOPELESS), 2 * doubt
+        if self.moved and loss < _HOPELESS:
+            agreement = np.mean([self.moved.assess(fixed, scores)[0] for scores in run(self.moved.X)])
+            risk = self.float_score - agreement + _CAUTION * np.sqrt((1 - agreement) / _MOVED_ROWS)
+            risk, loss = max(risk, loss + doubt), max(self.float_score - agreement, loss)
+            doubt = risk - loss
+        return Verdict(score, float(loss), float(doubt))
+
+    def _answers(self, model: Expansion, scores: np.ndarray) -> np.ndarray:
+        if self.task.metric == "auc":
+            return detection_scores(model, scores)
+        return squeezed(scores) if model.classes is None else model.labels(model.decisions_of(scores))
