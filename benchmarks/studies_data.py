@@ -8,7 +8,7 @@ import numpy as np
 
 from kernsil.algorithms import SVC, Expansion
 from kernsil.algorithms.kernels import Gaussian
-from kernsil.silicon.fixed.quantize import QuantizationWarning
+from kernsil.silicon import QuantizationWarning
 from kernsil.sim.data import read_data
 
 DATA = Path(os.environ["KERNSIL_DATA"])

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from . import chips, hardware, models, predict, studies, train
+from . import chips, compile, hardware, models, predict, studies, train
 from .options import option
 from .output import note
 
@@ -40,6 +40,8 @@ def _listened_to(command: Callable[..., None]) -> Callable[..., None]:
 
 def _flag(command: Any, name: str, value: Any) -> str | None:
     """The library's `name=value` as a flag, if the command has an option whose parameter has that name."""
+    if name == "compile":
+        return "'kernsil compile'"
     option = next((each for each in command.params if each.name == name), None)
     if option is None or not (flag := option.opts[0]).startswith("-"):
         return None
@@ -51,7 +53,7 @@ def _flag(command: Any, name: str, value: Any) -> str | None:
 
 
 for panel, commands in {
-    "Start here": (studies.demo,),
+    "Start here": (studies.demo, compile.compile),
     "Models": (train.train, models.sparsify, models.quantize, predict.predict, models.export),
     "The charge array": (chips.simulate, chips.chips, studies.sweep, studies.search),
     "The FPGA": (hardware.verilog, hardware.verify, hardware.synth),

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from .options import Data, DataFlags, Json, Model, Range, option, reads_data, writes
+from .options import Data, DataFlags, Json, Model, Range, Seed, option, reads_data, writes
 from .output import check_output, report, sizes
 from .parsing import value
 
@@ -53,6 +53,11 @@ def quantize(
     coef_bits: Annotated[int | None, option("N", "Bits of a coefficient; 16 by default.")] = None,
     agreement: Annotated[float | None, option("SHARE", "Goal: decisions equal to float's.")] = None,
     error: Annotated[float | None, option("SHARE", "Goal: score error over score spread.")] = None,
+    refit: Annotated[bool | None, option("", "Fit the coefficients again; by default if that helps.")] = None,
+    n_support: Annotated[
+        int | None, option("N", "Learn this many vectors, from DATA's labels if any.")
+    ] = None,
+    seed: Seed = 0,
     range_file: Range = None,
     as_json: Json = False,
     *,
@@ -72,14 +77,22 @@ def quantize(
     from .inputs import float_model
 
     source = float_model(model, range_file, data, layout)
-    X = read_data(data, source, labels=False, **layout).X
+    labels = (
+        n_support is not None
+        and layout.get("label") != "none"
+        and (source.classes is not None or source.n_scores == 1)
+    )
+    rows = read_data(data, source, labels=labels, **layout)
     widths = {"support_bits": support_bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
     widths["bits"] = None if bits in (None, "auto") else value(bits)
     given = {name: width for name, width in widths.items() if width is not None}
     if bits == "auto" or agreement is not None or error is not None:
-        fixed = narrowest(source, X, agreement=agreement, error=error, **given)
+        if n_support is not None or refit:
+            raise ValueError("--n-support and --refit need widths that are given, and no goal")
+        fixed = narrowest(source, rows.X, agreement=agreement, error=error, **given)
     else:
-        fixed = quantize(source, X, **given)
+        given |= {"refit": "auto" if refit is None else refit, "n_support": n_support, "seed": seed}
+        fixed = quantize(source, rows.X, y=rows.y if labels else None, **given)
     fixed.save(target)
     found = sizes(fixed) | {name: getattr(fixed, name) for name in widths} | vars(fixed.report)
     report(as_json, found, fixed.report, f"Wrote {target}: {fixed}")

@@ -74,7 +74,7 @@ def search(
     calibrate: Annotated[str | None, option("DATA", "Training rows, to set ranges; DATA by default.")] = None,
     test: Annotated[str | None, option("DATA", "Held-out rows, on which the choice is confirmed.")] = None,
     folder: Annotated[Path | None, writes("DIR", "Keep the candidates and the chosen design.")] = None,
-    objective: Annotated[str, option("NAME", "What to minimise: energy or area.")] = "energy",
+    objective: Annotated[str, option("NAME", "What to minimise: energy, area or latency.")] = "energy",
     max_loss: Annotated[float, option("X", "The score that may be lost against float.")] = 0.01,
     min_yield: Annotated[float, option("SHARE", "The share of dies that must keep to that.")] = 0.9,
     vary: Annotated[list[str] | None, option("KEY=A,B", "Search these values instead; repeatable.")] = None,

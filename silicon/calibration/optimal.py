@@ -37,8 +37,10 @@ def optimal_ranges(
     """
     schedule, charges = placement.schedule, _charges(placement, applied)
     planes = schedule.planes_per_conversion
-    if planes > 1:  # one conversion takes them all, and steps are whole in their sum
-        charges, counts = charges.sum(axis=-1, keepdims=True), counts.sum(axis=-1, keepdims=True)
+    if planes > 1:  # steps are whole in the planes' sum, but each plane must be in range or it overloads
+        charges, counts = (
+            planes * np.moveaxis(a, -1, 2).reshape(*a.shape[:2], -1, a.shape[3], 1) for a in (charges, counts)
+        )
     significance = np.outer(2.0 ** np.arange(placement.weight_bits), schedule.weights)
     coherence = significance.sum() ** 2 / np.sum(significance**2)  # biases add up, and variances do not
     weights = np.broadcast_to(weights[:, :, None, None, None] + 1e-3 * weights.mean() + 1e-30, charges.shape)

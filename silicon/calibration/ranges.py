@@ -33,9 +33,7 @@ def ranges_for(placement: Placement, calibrate: Any) -> AdcRanges:
         )
     if isinstance(calibrate, AdcRanges):
         if calibrate.lo.shape != shape:
-            raise ValueError(
-                f"the ADC ranges given are for {calibrate.lo.shape} pairs of planes, not {shape}"
-            )
+            raise ValueError(f"the ranges given are for {calibrate.lo.shape} pairs of planes, not {shape}")
         return calibrate
     if not len(calibrate):
         raise ValueError("the calibration data holds no vectors")

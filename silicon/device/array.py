@@ -13,7 +13,7 @@ from ..adcs.delta_sigma import DeltaSigma
 from ..calibration.ranges import error_free
 from ..calibration.trim import measure_lines
 from ..circuit import Circuit
-from ..engines import Engine, ReferenceEngine, prepare
+from ..engines import CpuEngine, ReferenceEngine, prepare
 from ..mapping.placement import AdcRanges, Placement
 from ..mapping.recombination import Recombination
 
@@ -75,6 +75,10 @@ class Array:
         """The error-free charge on each line: (vectors, rows, tiles, weight_bits, planes)."""
         return self._error_free.codes(self.applied(V), 0, 0)
 
+    def extremes(self, V: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest of `partial_sums`, each of shape (weight_bits, planes)."""
+        return self._error_free.extremes(self.applied(V))
+
     def applied(self, V: Any) -> np.ndarray:
         """The unsigned integers that are sliced into planes: V's copies, with offsets and modulation."""
         return self.placement.applied(V)
@@ -87,7 +91,7 @@ class Array:
         )
 
     @cached_property
-    def _error_free(self) -> Engine:
+    def _error_free(self) -> CpuEngine:
         return error_free(self.placement)
 
     def _products(self, V: Any, first: int, stream: int, count: bool) -> tuple[np.ndarray, int]:

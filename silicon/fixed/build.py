@@ -46,7 +46,7 @@ def calibration_inputs(source: Expansion, X: Any) -> np.ndarray:
 
 
 def build(source: Expansion, Z: np.ndarray, widths: Widths, encoder: Encoder | None = None) -> FixedMachine:
-    """The FixedMachine of these widths, calibrated on the kernel's inputs Z. It may be given its `encoder`."""
+    """The FixedMachine of these widths, calibrated on the kernel's inputs Z. An `encoder` may be given."""
     bits, support_bits, kernel_bits, coef_bits = widths
     form, rows, coef, groups, bias, folded = stored_model(source)
     if folded:  # each row of weights gets the whole range of the codes, and its coefficient carries the size

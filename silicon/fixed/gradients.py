@@ -38,7 +38,7 @@ def reduce(node: Reduce, Z: np.ndarray, S: np.ndarray) -> np.ndarray:
 
 
 def gradient(node: Reduce, Z: np.ndarray, S: np.ndarray, pull: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """d Σ pull · reduction / d S, over the node's columns. A table's slope is taken over one of its `steps`."""
+    """d Σ pull · reduction / d S, over the node's columns. A table's slope is over one of `steps`."""
     Z, S = _columns(node, Z), _columns(node, S)
     if node.g is Op.PRODUCT:
         return pull.T @ Z

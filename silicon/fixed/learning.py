@@ -4,6 +4,7 @@ The forward pass sees rounded inputs, vectors and coefficients. The backward pas
 identity, and moves unrounded copies. If a chip's errors are given, they are added to every reduction.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
@@ -33,7 +34,7 @@ class Errors(Protocol):
         ...
 
 
-_BATCH, _BATCHES_A_DIE = 256, 16
+_BATCH, _BATCHES_A_DIE, _DIES_MIXED = 256, 16, 24
 _FEWEST_STEPS, _MOST_STEPS, _WORK = 320, 3000, 3e8
 _ROUNDED_FROM, _VECTORS_UNTIL = 0.4, 0.9
 """The shares of the run after which the rounding starts, and after which only the coefficients move."""
@@ -56,16 +57,35 @@ def learn(
     rng = np.random.default_rng(seed)
     with threadpool_limits(1), np.errstate(all="ignore"):  # the matrices are too small to share
         student = _Student(model, lessons, encoder, n_support, support_bits, coef_bits, rng)
-        work = n_support * (student.work + (errors.work if errors else 0))
+        # Where a die takes long to simulate, each batch that has been through one is used several times.
+        uses = 1 if errors is None else 2 ** int(np.log2(np.clip(errors.work / student.work, 1, 8)) + 0.99)
+        work = n_support * (student.work + (errors.work / uses if errors else 0))
         rounds = max(round(effort * np.clip(_WORK / work, _FEWEST_STEPS, _MOST_STEPS) / _BATCHES_A_DIE), 1)
         for number in track(range(rounds), "Learning vectors"):
-            size = (_BATCHES_A_DIE, _BATCH // 2)
+            size = (_BATCHES_A_DIE // uses, _BATCH // 2)
             rows = np.hstack([rng.integers(lessons.real, size=size), rng.integers(len(lessons.Z), size=size)])
             wrong = student.errors_on_a_die(errors, rows) if errors else {}
-            for k, batch in enumerate(rows):
-                done = (number * _BATCHES_A_DIE + k + 1) / (rounds * _BATCHES_A_DIE)
-                student.step(batch, {node: values[k] for node, values in wrong.items()}, done)
+            for k in range(_BATCHES_A_DIE):
+                done, batch = (number * _BATCHES_A_DIE + k + 1) / (rounds * _BATCHES_A_DIE), k % len(rows)
+                student.step(rows[batch], {node: e(batch, rng) for node, e in wrong.items()}, done)
     return student.expansion()
+
+
+class _Mixed:
+    """A die's errors, in which each row takes the constant part from any of the last few dies.
+
+    If a whole batch saw one die, the vectors would chase its mismatch.
+    """
+
+    def __init__(self) -> None:
+        self.constants: deque[np.ndarray] = deque(maxlen=_DIES_MIXED)
+
+    def add(self, errors: np.ndarray) -> None:
+        self.constants.append(errors.mean(axis=(0, 1)))
+        self.varying, self.recent = errors - self.constants[-1], np.array(self.constants)
+
+    def __call__(self, batch: int, rng: np.random.Generator) -> np.ndarray:
+        return self.varying[batch] + self.recent[rng.integers(len(self.recent), size=_BATCH)]
 
 
 class _Adam:
@@ -83,7 +103,7 @@ class _Adam:
 
 
 class _Student:
-    """scores = gain · (kernel(inputs, vectors) − means) @ coef + bias, with `vectors` counted in grid steps."""
+    """scores = gain · (kernel(inputs, vectors) − means) @ coef + bias, with `vectors` in grid steps."""
 
     def __init__(
         self,
@@ -99,6 +119,7 @@ class _Student:
         self.columns, self.coef_top = tuple(range(lessons.Z.shape[1])), 2 ** (coef_bits - 1) - 1
         self.form = model.kernel.form(self.columns)
         self.sums = reductions(self.form)
+        self.mixed = {node: _Mixed() for node in self.sums}
         self.codes = encoder(lessons.Z).astype(np.uint16)
         self.inputs = self.codes * encoder.step.astype(np.float32) + encoder.zero.astype(np.float32)
         real = self.inputs[: lessons.real]
@@ -116,19 +137,18 @@ class _Student:
 
     @property
     def work(self) -> float:
-        """The time that one vector takes, in features. A reduction that is no matrix product takes far longer."""
+        """The time that one vector takes, in features. What is no matrix product takes far longer."""
         slow = [r for r in self.sums if r.g not in (Op.PRODUCT, Op.SQUARED_DIFFERENCE)]
         return sum(len(r.columns) * (60 if r in slow else 1) + 150 for r in self.sums) + self.bias.value.size
 
-    def errors_on_a_die(self, errors: Errors, rows: np.ndarray) -> dict[Reduce, np.ndarray]:
+    def errors_on_a_die(self, errors: Errors, rows: np.ndarray) -> dict[Reduce, _Mixed]:
         """Each reduction's error for these batches of rows, in the kernel's units."""
         mean, support = self.inputs[rows[0]].mean(axis=0), self._support(rounded=True).astype(float)
         made = [grids.reduction(r, self.encoder, support, self.support_bits, 16, mean) for r in self.sums]
         wrong = errors([reduction for reduction, _ in made], self.codes[rows.ravel()])
-        return {
-            node: (values.astype(np.float32) * scale.step).reshape(*rows.shape, -1)
-            for node, values, (_, scale) in zip(self.sums, wrong, made, strict=True)
-        }
+        for node, values, (_, scale) in zip(self.sums, wrong, made, strict=True):
+            self.mixed[node].add((values.astype(np.float32) * scale.step).reshape(*rows.shape, -1))
+        return self.mixed
 
     def step(self, rows: np.ndarray, errors: dict[Reduce, np.ndarray], done: float) -> None:
         """Learn from one batch, when the share `done` of the run is over."""

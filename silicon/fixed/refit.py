@@ -54,7 +54,7 @@ def with_mixtures(Z: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
 
 
 def moved(Z: np.ndarray, rows: np.ndarray, share: np.ndarray | float, rng: np.random.Generator) -> np.ndarray:
-    """These rows, each moved a `share` of the way to a random other. Counts stay counts, and bits stay bits."""
+    """These rows, each moved a `share` of the way to a random other. Counts and bits stay whole."""
     gaps = np.diff(np.sort(spaced(Z, 1000), axis=0), axis=0)
     step = gaps.min(axis=0, where=gaps > 1e-9 * gaps.sum(axis=0), initial=np.ptp(Z) or 1.0)
     move = (Z[rng.integers(len(Z), size=len(rows))] - Z[rows]) * (share / step)

@@ -1,4 +1,4 @@
-"""The compiler's walk: grow a small design until it keeps the accuracy, then shrink it while it still does."""
+"""The compiler's walk: grow a small design until it keeps the accuracy, then shrink it while it does."""
 
 from dataclasses import dataclass
 from math import log
@@ -90,7 +90,7 @@ class Descent:
         return max(gains, key=gains.__getitem__, default=None)
 
     def _shrunk(self, here: Choice) -> Choice | None:
-        """The first cheaper neighbour that is safe. From a design that will not do anyway, any cheaper one."""
+        """The first cheaper neighbour that is safe. From a design that does not fit, any cheaper one."""
         now, (bits, support_bits, *_), n, thinning = self.path[-1], *here
         fewer, narrower = (_BITS[max(_BITS.index(width) - 1, 0)] for width in (bits, support_bits))
         neighbours = [

@@ -80,7 +80,11 @@ class OnChip:
         """On dies of a lot that `simulate` does not use unless it is told to."""
         assert build.chip and isinstance(build.cost, Cost)
         lot = Lot.of(build.fixed, build.chip, self.quantizer.X, self.seed + 2**32)
-        dies = int(np.clip(_LINE_CYCLES / (len(X) * build.cost.conversions * build.chip.schedule(4).integrate), 1, DIES))
+        dies = int(
+            np.clip(
+                _LINE_CYCLES / (len(X) * build.cost.conversions * build.chip.schedule(4).integrate), 1, DIES
+            )
+        )
         return [run_over_a_period(die, X).scores for die in lot.deployments(dies)]
 
     def _with_copies(self, fixed: FixedMachine, thinning: int) -> Chip:

@@ -14,6 +14,18 @@ from ..studies.printing import Printed
 from ..studies.task import formatted
 
 
+def check_folder(directory: StrPath) -> Path:
+    """Refuse a folder in which files of the compiler's names are not the compiler's."""
+    folder, names = Path(directory), ("fixed.npz", "chip.toml", "report.html", "core")
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder}: is a file, and a folder is needed")
+    report = folder / "report.html"
+    ours = report.is_file() and b"<title>Compiled for " in report.read_bytes()
+    if not ours and (taken := [name for name in names if (folder / name).exists()]):
+        raise ValueError(f"{folder / taken[0]}: was not written by the compiler, so choose another folder")
+    return folder
+
+
 class Step(NamedTuple):
     """A design, with its `score` on the held rows, the `loss` expected of it on new rows, and its `cost`."""
 
@@ -105,13 +117,13 @@ class Compiled(Printed):
         """Write `fixed.npz`, `report.html`, and either `chip.toml` or the folder `core`, into `directory`."""
         from ..plots.compiled import write_compiled  # matplotlib is slow to import
 
-        folder = Path(directory)
+        folder = check_folder(directory)
+        write_compiled(self, folder / "report.html")  # first, since it marks the folder as the compiler's
+        self.fixed.save(folder / "fixed.npz")
         if self.chip is None:
             generate(self.fixed, folder / "core", **self.options)
         else:
             self.chip.save(folder / "chip.toml")
-        self.fixed.save(folder / "fixed.npz")
-        write_compiled(self, folder / "report.html")
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from ...algorithms.files import StrPath, atomic
@@ -52,8 +52,9 @@ def write_report(
     keys = sorted(points.keys, key=lambda k: (points.rows[k].dtype.kind not in "iuf", -len(points.values(k))))
     pareto = partial(pareto_front, table, min_yield=min_yield)
     objectives = ("energy", "area") if len(points.rows) > 1 else ()
-    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    page = Template(source, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(
+    write_page(
+        path,
+        "sweep.html",
         labels=labels,
         formatted=formatted,
         amount=_amount,
@@ -63,10 +64,16 @@ def write_report(
         slices=_slices(points, keys[0], keys[1:2], keys[2:]) if keys else (),
         further=keys[2:],
         max_slices=MAX_SLICES,
-        fronts=[_figure(f"Against {name}", partial(pareto, objective=name)) for name in objectives],
+        fronts=[picture(f"Against {name}", partial(pareto, objective=name)) for name in objectives],
         points=points,
         front=front,
     )
+
+
+def write_page(path: StrPath, template: str, **values: Any) -> None:
+    loader = FileSystemLoader(Path(__file__).parent)
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    page = templates.get_template(template).render(**values)
     with atomic(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
@@ -111,20 +118,20 @@ def _slices(points: Points, x: str, by: list[str], further: list[str]) -> Iterat
             continue
         figures = []
         if not by or part[by[0]].nunique(dropna=False) <= len(COLORS):
-            figures.append(_figure(f"The dies' {metric}", partial(accuracy_bands, part, x, by=by)))
-            figures.append(_figure("Yield", partial(yield_bands, part, x, by=by, threshold=points.threshold)))
+            figures.append(picture(f"The dies' {metric}", partial(accuracy_bands, part, x, by=by)))
+            figures.append(picture("Yield", partial(yield_bands, part, x, by=by, threshold=points.threshold)))
         if by and (not figures or not further):
-            figures.append(_figure(f"Mean {metric}", partial(heat_map, part, x, by[0])))
+            figures.append(picture(f"Mean {metric}", partial(heat_map, part, x, by[0])))
             yields = partial(heat_map, part, x, by[0], value="yield", threshold=points.threshold)
-            figures.append(_figure("Yield, point by point", yields))
+            figures.append(picture("Yield, point by point", yields))
         yield f"With {_settings(members.iloc[0], further)}" if further else f"Against {x}", figures
 
 
-def _figure(caption: str, draw: Callable[..., Any]) -> Picture:
-    figure, picture = Figure(figsize=(6.2, 3.6), layout="constrained"), BytesIO()
+def picture(caption: str, draw: Callable[..., Any]) -> Picture:
+    figure, png = Figure(figsize=(6.2, 3.6), layout="constrained"), BytesIO()
     ax = draw(ax=figure.add_subplot())
-    figure.savefig(picture, format="png", dpi=150, metadata={"Software": None})
-    return caption, f"{ax.get_ylabel()} against {ax.get_xlabel()}", b64encode(picture.getvalue()).decode()
+    figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
+    return caption, f"{ax.get_ylabel()} against {ax.get_xlabel()}", b64encode(png.getvalue()).decode()
 
 
 def _settings(row: Any, keys: Iterable[str]) -> str:

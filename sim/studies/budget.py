@@ -1,7 +1,8 @@
 """The error budget: how much of the score error each of a chip's errors causes."""
 
+import warnings
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from ...silicon.spec.parts import ADC_MISMATCH, QUANTISATION
 from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .task import raw_features
+
+MISLEADING = 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,11 +40,22 @@ class ErrorBudget(Printed):
         explained = np.sum(self.table["rms_error"].to_numpy() ** 2)
         return float(1 - explained / self.total**2) if self.total else 0.0
 
+    @property
+    def warning(self) -> str | None:
+        """Why the shares mislead, if `interaction` is large."""
+        if abs(self.interaction) <= MISLEADING:
+            return None
+        effect = "worsen" if self.interaction > 0 else "mask"
+        return (
+            f"the sources {effect} one another (interaction {self.interaction:.2f}), so their shares "
+            "mislead: go by the error that remains without each"
+        )
+
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""
         sources = self.table.replace(np.nan, None).to_dict("records")
         totals = {"total": self.total, "interaction": self.interaction, "fixed_point": self.fixed_point}
-        return totals | {"sources": sources}
+        return totals | {"warning": self.warning, "sources": sources}
 
     def __str__(self) -> str:
         lines = {"": f"{'alone':>9} {'share':>6} {'without':>9}"}
@@ -51,7 +65,7 @@ class ErrorBudget(Printed):
             "all together": f"{self.total:9.3g}",
             "fixed point, against float": f"{self.fixed_point:9.3g}",
         }
-        return aligned("RMS score error", lines)
+        return aligned("RMS score error", lines) + (f"\nWarning: {self.warning}." if self.warning else "")
 
 
 def error_budget(
@@ -73,12 +87,7 @@ def error_budget(
     dies = checked_dies(dies)
     lot = Lot.of(fixed, chip, calibrate, seed, engine)
     X = raw_features(fixed.source, X, "the test data")
-    sources, whole = list(lot.chip.error_sources()), next(lot.deployments(1))
-
-    def scores(*off: str) -> np.ndarray:
-        variant = _without(lot.chip, off)
-        deployed = (Deployment(variant.fabricate(seed, n), fixed, like=whole) for n in range(dies))
-        return np.array([run_over_a_period(die, X).scores for die in deployed])
+    sources, scores = list(lot.chip.error_sources()), partial(_scores, next(lot.deployments(1)), X, dies)
 
     def rms(values: np.ndarray, reference: np.ndarray) -> float:
         return float(np.sqrt(np.mean(((values - reference) * fixed.score_step) ** 2)))
@@ -99,11 +108,34 @@ def error_budget(
     table = pd.DataFrame(rows, columns=["source", "rms_error", "flipped", "without"])
     squares = table["rms_error"].to_numpy() ** 2
     table.insert(2, "share", squares / (squares.sum() or 1))
-    return ErrorBudget(
+    budget = ErrorBudget(
         table=table.sort_values("rms_error", ascending=False, ignore_index=True),
         total=rms(scores(), exact),
         fixed_point=rms(exact, fixed.source.scores(X) / fixed.score_step),
     )
+    if budget.warning:
+        warnings.warn(budget.warning, stacklevel=2)
+    return budget
+
+
+def errors_alone(lot: Lot, X: np.ndarray) -> dict[str, float]:
+    """The RMS score error of each source alone, on one die. ADC mismatch comes with its quantisation."""
+    sources, whole, exact = list(lot.chip.error_sources()), next(lot.deployments(1)), lot.fixed.scores(X)
+    errors = {}
+    for source in sources:
+        kept = (source, QUANTISATION) if source == ADC_MISMATCH else (source,)
+        scores = _scores(whole, X, 1, *(other for other in sources if other not in kept))
+        errors[source] = float(np.sqrt(np.mean(((scores - exact) * lot.fixed.score_step) ** 2)))
+    if ADC_MISMATCH in errors:
+        errors[ADC_MISMATCH] = max(errors[ADC_MISMATCH] ** 2 - errors[QUANTISATION] ** 2, 0) ** 0.5
+    return errors
+
+
+def _scores(whole: Deployment, X: np.ndarray, dies: int, *off: str) -> np.ndarray:
+    """The scores on the first dies of `whole`'s lot, without some sources of error."""
+    variant, seed = _without(whole.die.chip, off), whole.die.seed
+    deployed = (Deployment(variant.fabricate(seed, n), whole.fixed, like=whole) for n in range(dies))
+    return np.array([run_over_a_period(die, X).scores for die in deployed])
 
 
 def _without(chip: Chip, sources: tuple[str, ...]) -> Chip:

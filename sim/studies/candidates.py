@@ -10,6 +10,7 @@ import pandas as pd
 from ...algorithms.files import StrPath
 from ...algorithms.progress import track
 from ...silicon.costs import model_cost
+from ...silicon.device.deployment import placements
 from ...silicon.spec.parts import NotCovered
 from .analytic import predict_accuracy
 from .executors import Failure
@@ -24,20 +25,39 @@ SLACK = 0.005
 CAUTION = 1.645
 """Standard errors by which a design should clear the threshold: 95 %, one-sided."""
 
-_FIGURES = ("support_vectors", "energy_pj", "area_mm2", "predicted", "score", "mean", "yield", "margin")
+_PLAIN = {"input.coding": "binary"}
+_FIGURES = (
+    "support_vectors",
+    "energy_pj",
+    "area_mm2",
+    "latency_us",
+    "predicted",
+    "score",
+    "mean",
+    "yield",
+    "margin",
+)
 
 
 def default_space(study: Study) -> list[Settings]:
-    """Operand bits, ADC bits, input coding and the number of support vectors."""
-    whole = study.fixed_at({"bits": 8}).n_support
-    folded = whole != study.source.n_support  # a linear model is one row a score, whatever its support
+    """Operand bits, ADC bits, input coding and vectors, selected or learnt; with copies and ranging."""
+    fixed, chip = study.fixed_at({"bits": 8}), study.chip
+    whole, quantizer = fixed.n_support, study.quantizer_at({})
     budgets = sorted({-(-whole // parts) for parts in (1, 2, 4, 8, 16) if parts == 1 or whole >= 16 * parts})
-    common = {} if folded else {"n_support": budgets}
-    adc = {"adc.bits": range(3, 11)}
-    codings = {"binary": (2, 3, 4, 5, 6, 8)} | (
-        {} if study.chip.input.modulation_bits else {"unary": (2, 3, 4)}
-    )
-    return points_of([common | {"bits": bits, "input.coding": name} | adc for name, bits in codings.items()])
+    selected = {} if quantizer.stored.folded else {"n_support": budgets}  # a linear model is one row a score
+    mapping: Settings = {"ranging": "fitted"} if chip.adc.range == "full" else {}
+    if (
+        chip.array.copies == 1
+        and 2 * max(p.width for p in placements(chip.replace(_PLAIN), fixed)) <= chip.array.columns
+    ):
+        mapping["array.copies"] = "auto"
+    mapping["adc.bits"] = range(3, 11)
+    codings = {"binary": (2, 3, 4, 5, 6, 8)} | ({} if chip.input.modulation_bits else {"unary": (2, 3, 4)})
+    grids = [selected | {"bits": bits, "input.coding": name} | mapping for name, bits in codings.items()]
+    if quantizer.can_learn and (few := [n for n in (16, 32, 64, 128) if 2 * n <= whole]):
+        learnt = {"n_support": few, "bits": (3, 4), "input.coding": "binary"}
+        grids.append(learnt | mapping | {"vectors": "learnt", "coef_bits": 6, "kernel_bits": 10})
+    return points_of(grids)
 
 
 @dataclass
@@ -115,6 +135,7 @@ class Candidates:
             "support_vectors": fixed.n_support,
             "energy_pj": priced.energy_pj,
             "area_mm2": priced.area_mm2,
+            "latency_us": priced.latency_us,
         }
         return _Design(settings, figures)
 
@@ -124,7 +145,7 @@ class Candidates:
         if settings.get("recovery", "none") != "none":
             design.hope = task.float_score
             return
-        fixed, chip = study.fixed_at(settings), study.chip_at(settings)
+        fixed, chip = study.design_at(settings)
         if task.metric != "auc":
             with suppress(NotCovered):
                 prediction = predict_accuracy(fixed, task.X, task.y, chip=chip, calibrate=study.calibrate)

@@ -1,4 +1,4 @@
-"""The means by which a model and a chip are fitted to each other. Sweeps, searches and the compiler share them."""
+"""How a model and a chip are fitted to each other, in sweeps, searches and the compiler alike."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ _DIES_A_CALIBRATION, _CALIBRATION_ROWS = 8, 128
 
 
 def with_fitted_range(chip: Chip, fixed: FixedMachine, X: np.ndarray) -> Chip:
-    """`chip` with the one range [lo, hi] that serves all planes best, so that it needs no calibration data."""
+    """`chip` with the one range [lo, hi] that serves all planes best, so that it needs no more data."""
     codes, stored = fixed.encode(X), placements(chip, fixed)
     each = [optimal(p, weighted_inputs(chip, fixed, codes, n), shared=True) for n, p in enumerate(stored)]
     return _with_range(chip, each, stored[0])

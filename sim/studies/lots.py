@@ -65,11 +65,11 @@ def over_a_period(deployment: Deployment, rows: int) -> list[tuple[slice, int]]:
     return [(slice(part, None, parts), int(part * stride)) for part in range(parts)]
 
 
-def run_over_a_period(deployment: Deployment, X: np.ndarray) -> Outcome:
+def run_over_a_period(deployment: Deployment, X: np.ndarray, stream: int = 0) -> Outcome:
     """`deployment.run(X)`, with the rows spread by `over_a_period`."""
     scores, shares, conversions = np.empty((len(X), deployment.fixed.n_scores), np.int64), np.zeros(3), 0
     for rows, first in over_a_period(deployment, len(X)):
-        run = deployment.run(X[rows], first)
+        run = deployment.run(X[rows], first, stream=stream)
         scores[rows], conversions = run.scores, conversions + run.conversions
         shares += len(run.scores) * np.array(
             [run.saturated_inputs, run.clipped_conversions, run.saturated_tables]

@@ -19,12 +19,12 @@ from .grids import Grid, Settings, points_of
 from .lots import ChipLike, Lot
 from .printing import Printed, aligned
 from .recovery import noise_aware
-from .simulation import Simulation, simulate_lot
+from .simulation import Simulation, explained, simulate_lot
 from .study import Study
 from .task import Task, formatted
 from .yields import reaches
 
-OBJECTIVES = {"energy": "energy_pj", "area": "area_mm2"}
+OBJECTIVES = {"energy": "energy_pj", "area": "area_mm2", "latency": "latency_us"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -63,7 +63,7 @@ class Search(Printed):
 
     @property
     def relative_cost(self) -> float | None:
-        """The chosen design's energy or area, over the baseline's."""
+        """The chosen design's energy, area or latency, over the baseline's."""
         name = OBJECTIVES[self.objective]
         return self.confirmation and getattr(self.confirmation.cost, name) / getattr(self.baseline, name)
 
@@ -125,10 +125,10 @@ def search(
 
     X and y are validation data, which the model was not trained on, and `calibrate` holds training rows. The
     choice is confirmed on lot `seed` + 1 and on `test`, without which every third row of X is kept back.
-    `space` is a grid as for `sweep`, by default over bits, ADC bits, input coding and support vectors.
+    `space` is a grid as for `sweep`, by default over bits, ADC bits, coding, copies and vectors.
     Without `calibrate`, the rows that choose also calibrate, which flatters their own score.
-    `objective` is "energy" or "area". `model`, `chip`, `dies`, `metric`, `lengths`, `out`, `jobs` and
-    `scheduler` are as for `sweep`.
+    `objective` is "energy", "area" or "latency". `model`, `chip`, `dies`, `metric`, `lengths`, `out`,
+    `jobs` and `scheduler` are as for `sweep`.
     """
     one_of("objective", objective, *OBJECTIVES)
     number("max_loss", max_loss, least=0, below=1)
@@ -144,7 +144,7 @@ def search(
     else:
         held_out = Task.of(study.source, test[0], test[1], metric, *test[2:])
     if calibrate is None:
-        study = replace(study, calibrate=study.task.X)
+        study = replace(study, calibrate=study.task.X, _made={})
 
     points = default_space(study) if space is None else points_of(space)
     candidates = Candidates(
@@ -162,11 +162,13 @@ def search(
     )
     if (best := candidates.choice()) is None:
         return result
-    fixed, design, recovery = study.fixed_at(best), study.chip_at(best), best.get("recovery")
+    (fixed, design), recovery = study.design_at(best), best.get("recovery")
     if recovery == "noise_aware":
         fixed = noise_aware(fixed, study.calibrate, chip=design)
     fresh, threshold = Lot.of(fixed, design, study.calibrate, study.seed + 1), held_out.float_score - max_loss
-    confirmation = simulate_lot(fresh, held_out, dies, refit=recovery == "refit", threshold=threshold)
+    refit = recovery == "refit"
+    confirmation = simulate_lot(fresh, held_out, dies, refit=refit, threshold=threshold)
+    confirmation = explained(confirmation, fresh, held_out, refit=refit)
     return replace(result, best=best, fixed=fixed, chip=design, confirmation=confirmation)
 
 

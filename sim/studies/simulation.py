@@ -1,7 +1,7 @@
 """Monte Carlo over the dies of one design."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,18 @@ import pandas as pd
 
 from ...algorithms.progress import track
 from ...silicon.costs import Cost, model_cost
+from ...silicon.device.deployment import Deployment
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.spec.chip import Chip
 from . import recovery
+from .advice import MUCH, advice, utilisation
 from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .provenance import versions
-from .task import Task, formatted
+from .task import Task, formatted, judge
 from .yields import DEFAULT_LOSS, Yield, checked_threshold
 
+_MIXTURES = 40
 _PER_DIE = ("agreement", "score_error", "clipped_conversions", "saturated_tables")
 
 
@@ -27,6 +30,9 @@ class Simulation(Printed):
 
     `table` has a row for each die. There, `agreement` is the share of decisions that are float's, and
     `score_error` the RMS difference from the exact integer scores, in the model's units.
+    `array_use` is the share of the arrays' cells that hold the model, and `adc_range_use` that of the ADCs'
+    range which its charges span. `noise_std` is how far one die's score varies from run to run. `advice`
+    names the main cause, and its remedy, of a loss of over two points. A sweep works out none of these four.
     """
 
     chip: Chip
@@ -38,6 +44,10 @@ class Simulation(Printed):
     saturated_inputs: float
     table: pd.DataFrame
     cost: Cost
+    array_use: float = np.nan
+    adc_range_use: float = np.nan
+    noise_std: float = np.nan
+    advice: str | None = None
 
     @property
     def dies(self) -> np.ndarray:
@@ -51,6 +61,11 @@ class Simulation(Printed):
     def std(self) -> float:
         """The sample standard deviation over dies; NaN for a single die."""
         return float(self.dies.std(ddof=1)) if len(self.dies) > 1 else np.nan
+
+    @property
+    def die_std(self) -> float:
+        """The part of `std` that lies in the dies themselves, and that another run would show again."""
+        return float(np.sqrt(np.maximum(self.std**2 - self.noise_std**2, 0)))
 
     @property
     def agreement(self) -> np.ndarray | None:
@@ -75,6 +90,9 @@ class Simulation(Printed):
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON."""
         passing = self.yield_at()
+        spreads = {
+            name: None if np.isnan(x := getattr(self, name)) else x for name in ("die_std", "noise_std")
+        }
         return {
             "metric": self.metric,
             "float": self.float_score,
@@ -82,7 +100,10 @@ class Simulation(Printed):
             "dies": self.dies.tolist(),
             "mean": self.mean,
             "std": None if np.isnan(self.std) else self.std,
-            "yield": {"share": passing.share, **asdict(passing)},
+            "yield": {"share": passing.share, **asdict(passing)} | spreads,
+            "array_use": self.array_use,
+            "adc_range_use": self.adc_range_use,
+            "advice": self.advice,
             "agreement": None if self.agreement is None else self.agreement.tolist(),
             "score_error": self.score_error.tolist(),
             "clipped_conversions": self.clipped_conversions,
@@ -97,19 +118,24 @@ class Simulation(Printed):
     def __str__(self) -> str:
         scores = (self.mean, self.std, self.dies.min(), self.dies.max(), self.threshold)
         mean, std, worst, best, threshold = (formatted(score, self.metric) for score in scores)
+        dies, noise = (formatted(spread, self.metric) for spread in (self.die_std, self.noise_std))
+        use = f"{self.array_use:.0%} of the arrays' cells, {self.adc_range_use:.0%} of the ADCs' range"
         lines = {
             "float": formatted(self.float_score, self.metric),
             "exact integers": formatted(self.fixed, self.metric),
             "dies": f"{mean} ± {std}, from {worst} to {best}" if len(self.dies) > 1 else mean,
             f"yield at {threshold}": str(self.yield_at()),
+            "spread": "" if np.isnan(self.die_std) else f"{dies} from die to die, {noise} from run to run",
             "agreement with float": "" if self.agreement is None else f"{self.agreement.mean():.2%}",
             "score error": f"{np.sqrt(np.mean(self.score_error**2)):.3g} RMS",
             "clipped conversions": f"{self.clipped_conversions:.3%}",
             "saturated inputs": f"{self.saturated_inputs:.3%}",
             "saturated tables": f"{self.saturated_tables:.3%}",
+            "used": "" if np.isnan(self.array_use) else use,
             "cost": self.cost.headline,
         }
-        return aligned(f"{self.metric} on {self.chip.name}, lot {self.seed}", lines)
+        advice = f"\nAdvice: {self.advice}." if self.advice else ""
+        return aligned(f"{self.metric} on {self.chip.name}, lot {self.seed}", lines) + advice
 
 
 def simulate(
@@ -141,7 +167,32 @@ def simulate(
     """
     lot = Lot.of(fixed, chip, calibrate, seed, engine)
     task = Task.of(fixed.reference, X, y, metric, lengths)
-    return simulate_lot(lot, task, dies, refit=refit, threshold=threshold)
+    return explained(simulate_lot(lot, task, dies, refit=refit, threshold=threshold), lot, task, refit=refit)
+
+
+def explained(result: Simulation, lot: Lot, task: Task, *, refit: bool) -> Simulation:
+    """`result`, with what a second look at the lot's first die shows."""
+    die = next(lot.deployments(1))
+    array_use, range_use = utilisation(die, task.X)
+    losses = {"to_integers": result.float_score - result.fixed, "to_dies": result.fixed - result.mean}
+    much = sum(losses.values()) > MUCH
+    return replace(
+        result,
+        array_use=array_use,
+        adc_range_use=range_use,
+        noise_std=_noise_std(recovery.refit(die, lot.calibrate) if refit else die, task),
+        advice=advice(lot, task.X, **losses, range_used=range_use) if much else None,
+    )
+
+
+def _noise_std(die: Deployment, task: Task) -> float:
+    """From two runs. A mixture of their rows has half the variance of a new run, as rows are independent."""
+    one, other = (task.answers(die.fixed, run_over_a_period(die, task.X, stream).scores) for stream in (0, 3))
+    if task.metric == "accuracy":
+        return float(np.sqrt(np.sum((one == task.y) != (other == task.y)) / 2) / len(one))
+    coins = np.random.default_rng(0).random((_MIXTURES, len(one))) < 0.5
+    mixtures = (np.where(coin, one.T, other.T).T for coin in coins)
+    return float(np.sqrt(2) * np.std([judge(die.fixed.source, task.metric, task.y, mix) for mix in mixtures]))
 
 
 def simulate_lot(

@@ -58,7 +58,9 @@ def sweep(
     `engine` are as for `simulate`. A point that fails is one row, with the cause in `error`.
 
     Args:
-        grid: Maps keys to values: any chip key, "chip", `quantize`'s widths, "n_support" and "recovery".
+        grid: Maps keys to values: any chip key, "chip", `quantize`'s widths and "refit", "n_support",
+            "vectors", "ranging", "recovery", "C" and "gamma".
+            For "C" and "gamma", `calibrate` may be the pair (X, y).
         chip: The design that the points change.
         chips: Designs by name, which a grid's "chip" takes beside presets and paths.
         out: A folder in which points are saved as they finish. A later call reuses those that apply.
@@ -102,7 +104,7 @@ def run_points(
                     results[number] = saved
                     continue
             shared = (study.task, study.calibrate, study.dies, study.seed, study.engine, versions())
-            calls[number] = (study.fixed_at(settings), chip, recovery, *shared)
+            calls[number] = (*study.design_at(settings), recovery, *shared)
         except Exception as error:
             results[number] = Failure.of(error)
     with closing(execute(_run_point, calls, jobs, scheduler)) as outcomes:

@@ -40,10 +40,16 @@ class Task:
         answers = detection_scores(model, model.scores(X)) if metric == "auc" else predictions
         return cls(X, y, metric, lengths, judge(model, metric, y, answers), predictions)
 
+    def answers(self, fixed: FixedMachine, scores: np.ndarray) -> np.ndarray:
+        """What the metric judges, from integer scores."""
+        if self.metric == "auc":
+            return detection_scores(fixed.source, scores)
+        return fixed.predictions_of(scores, self.lengths)
+
     def assess(self, fixed: FixedMachine, scores: np.ndarray) -> tuple[float, float]:
         """The metric of integer scores, and the share of decisions that are float's (NaN for values)."""
         predictions = fixed.predictions_of(scores, self.lengths)
-        answers = detection_scores(fixed.source, scores) if self.metric == "auc" else predictions
+        answers = self.answers(fixed, scores) if self.metric == "auc" else predictions
         agreement = np.nan if fixed.classes is None else np.mean(predictions == self.float_predictions)
         return judge(fixed.source, self.metric, self.y, answers), float(agreement)
 

@@ -4,8 +4,8 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
 from kernsil.silicon import Chip, quantize
+from kernsil.silicon.fixed import least_squares
 from kernsil.sim import noise_aware, refit, simulate
-from kernsil.sim.studies import least_squares
 
 
 def error(machine, model, X):
@@ -39,7 +39,7 @@ def test_the_fit_is_ridge_regression_on_the_noise(regressor, monkeypatch):
     fixed, X, X_test, _ = regressor
     monkeypatch.setattr(least_squares, "RIDGES", [1e-12])
     K = fixed.kernel_values(X)
-    fitted = least_squares.fit_coefficients(fixed, X, K, np.full(K.shape, 1e7))
+    fitted = least_squares.fit_coefficients(fixed, fixed.source.scores(X), K, np.full(K.shape, 1e7))
     peer = Ridge(alpha=1e7 * len(X)).fit(K, fixed.source.predict(X))
     assert fitted.predict(X_test) == pytest.approx(peer.predict(fixed.kernel_values(X_test)), abs=0.05)
 
