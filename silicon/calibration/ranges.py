@@ -29,7 +29,7 @@ def ranges_for(placement: Placement, calibrate: Any) -> AdcRanges:
         return AdcRanges(np.full(shape, chip.adc.range[0]), np.full(shape, chip.adc.range[1]))
     if calibrate is None:
         raise ValueError(
-            f'adc.range = "{chip.adc.range}" needs calibration data: give some, or set it to "full" or [lo, hi]'
+            f'adc.range = "{chip.adc.range}" needs calibration data: give some, or use "full" or [lo, hi]'
         )
     if isinstance(calibrate, AdcRanges):
         if calibrate.lo.shape != shape:

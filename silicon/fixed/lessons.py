@@ -24,7 +24,7 @@ from ...algorithms.wording import keyword
 from .refit import with_mixtures
 
 _MOST_ROWS, _MOST_VALUES, _MOST_KERNEL_VALUES = 40_000, 2**23, 2**28
-_MARGIN_LOGITS, _DETECTOR_LOGITS = 10.0, 3.0
+_MARGIN_LOGITS, _DETECTOR_LOGITS = 10.0, 2.0
 """The log-odds that a typical row's margin stands for. Fewer keep a detector's scores in their order."""
 _LABELS_SHARE = 0.5
 
