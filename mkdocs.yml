@@ -64,6 +64,7 @@ nav:
       - guide-fpga.md
       - guide-study.md
   - The pipeline:
+      - Compiling: compile.md
       - Fixed point: fixed-point.md
       - commands.md
       - Files: files.md

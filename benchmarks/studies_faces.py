@@ -1,8 +1,6 @@
 """Face detection on CBCL: the ROC in float, in fixed point and on the Kerneltron preset.
 
-    python benchmarks/studies_faces.py [PICTURE]
-
-Images are cropped to the chip's 256 inputs and brought to zero mean and unit variance, clipped at ±3.
+python benchmarks/studies_faces.py [PICTURE]
 """
 
 import sys
@@ -10,28 +8,14 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.metrics import roc_auc_score, roc_curve
-from studies_data import DATA, trained
+from studies_data import faces, trained
 
 from kernsil.silicon import Chip, quantize
 from kernsil.sim import error_budget, noise_aware, refit, simulate
 
-
-def prepared(images: np.ndarray) -> np.ndarray:
-    X = images[:, 1:17, 1:17].reshape(len(images), -1).astype(float)
-    return np.clip(
-        (X - X.mean(axis=1, keepdims=True)) / np.maximum(X.std(axis=1, keepdims=True), 1e-9), -3, 3
-    )
-
-
-with np.load(DATA / "cbcl_faces" / "cbcl_faces.npz") as data:
-    X, y, X_test, y_test = (
-        prepared(data["X_train"]),
-        data["y_train"],
-        prepared(data["X_test"]),
-        data["y_test"],
-    )
+X, y, X_test, y_test = faces()
 model, chip = trained(X, y, 1 / 256), Chip.load("kerneltron")
-fixed = quantize(model, X, bits=4)
+fixed = quantize(model, X, bits=4, refit=False)
 die, bare = chip.fabricate().deploy(fixed), chip.replace({"array.reference_row": False})
 machines = {
     "float": model,

@@ -29,7 +29,7 @@ from .parsing import settings, values
 
 
 def demo(folder: Annotated[Path, writes("DIR", "The folder to write.")] = Path("kernsil-demo")) -> None:
-    """Take handwritten digits from training to noisy dies to verified Verilog.
+    """Take handwritten digits from training to a compiled chip and verified Verilog.
 
     Example: kernsil demo -o demo
     """

@@ -16,6 +16,8 @@ from ..rtl import generate
 from ..rtl.export.folder import Generated
 from ..silicon.fixed.quantize import quantize
 from ..silicon.spec.chip import Chip
+from .compiler.compile import compile_model
+from .compiler.result import Compiled
 from .plots import accuracy_bands
 from .studies.simulation import Simulation, simulate
 from .studies.sweep import sweep
@@ -24,6 +26,7 @@ from .verification import Verification, verify
 from .verification.simulators import find_simulator
 
 BITS, ADC_BITS, DIES, LANES = 4, 5, 20, 32
+MAX_LOSS = 0.02
 SLOW_ROWS = 40
 """The test rows that are verified without Verilator: the other simulators would take minutes for all."""
 
@@ -35,6 +38,8 @@ class Demo:
     directory: Path
     model: Expansion
     test_rows: int
+    built: Compiled
+    built_simulation: Simulation
     simulation: Simulation
     core: Generated
     verification: Verification
@@ -53,6 +58,7 @@ class Demo:
             "on chip, best die": f"{run.dies.max():.2%}",
         }
         files = {
+            "compiled/": "the compiled model, its chip and a report",
             "accuracy.png": "accuracy against ADC bits",
             "accuracy.csv": "its numbers, die by die",
             "verilog/": f"{self.core.lanes} lanes, with a testbench and a data sheet",
@@ -62,7 +68,9 @@ class Demo:
         return "\n".join(
             [
                 f"A Gaussian SVM of {self.model.n_support} support vectors, on {self.test_rows} test digits.",
-                f"The chip is the preset {run.chip.name}, with a calibrated {ADC_BITS}-bit ADC.\n",
+                f"\n{self.built}",
+                f"On the test digits, {DIES} dies score {self.built_simulation.mean:.2%}.",
+                f"\nThe whole model on the preset {run.chip.name}, with a calibrated {ADC_BITS}-bit ADC:",
                 *(f"  {name:<28}{text}" for name, text in accuracies.items()),
                 f"\nVerilog: {self.verification}\n\nIn {self.directory}:",
                 *(f"  {name:<28}{text}" for name, text in files.items()),
@@ -71,7 +79,7 @@ class Demo:
 
 
 def run_demo(directory: StrPath) -> Demo:
-    """Train, quantise, simulate dies, sweep the ADC, emit Verilog and verify it, all into `directory`."""
+    """Train, compile, simulate dies, sweep the ADC, emit Verilog and verify it, all into `directory`."""
     directory = Path(directory)
     bundle: Any = load_digits(as_frame=True)
     split = train_test_split(bundle.frame.astype(int), test_size=0.3, stratify=bundle.target, random_state=0)
@@ -84,6 +92,10 @@ def run_demo(directory: StrPath) -> Demo:
     fixed = quantize(model, X, bits=BITS)
     model.save(directory / "model.npz")
     fixed.save(directory / "fixed.npz")
+
+    built = compile_model(model, X, y, chip="typical", max_loss=MAX_LOSS)
+    built.save(directory / "compiled")
+    on_dies = simulate(built.fixed, X_test, y_test, chip=built.chip or "typical", dies=DIES)
 
     chip = Chip.load("typical").replace({"adc.range": "calibrated", "adc.bits": ADC_BITS})
     simulation = simulate(fixed, X_test, y_test, chip=chip, calibrate=X, dies=DIES)
@@ -98,4 +110,4 @@ def run_demo(directory: StrPath) -> Demo:
 
     core = generate(fixed, directory / "verilog", lanes=LANES)
     rows = X_test if find_simulator() == "verilator" else X_test[:SLOW_ROWS]
-    return Demo(directory, model, len(test), simulation, core, verify(core.directory, rows))
+    return Demo(directory, model, len(test), built, on_dies, simulation, core, verify(core.directory, rows))

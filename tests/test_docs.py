@@ -99,4 +99,4 @@ def test_the_readmes_commands_run(need, tmp_path, monkeypatch):
     assert main(["demo", "-o", "."]) == 0
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("kernsil ")]
-    assert [main(command) for command in commands] == [0] * 5
+    assert [main(command) for command in commands] == [0] * 6

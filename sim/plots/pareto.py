@@ -20,7 +20,7 @@ def pareto_front(
     min_yield: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw on `ax` the score that `min_yield` of the dies reach against the `objective`, "energy" or "area".
+    """Draw on `ax` the score that `min_yield` of the dies reach against the `objective`, such as "energy".
 
     `study` is a sweep's table, for which the defaults are "energy" and 0.9, or a search, which has its own
     and also shows what it chose.

@@ -15,7 +15,7 @@ from kernsil.silicon import Chip, quantize
 from kernsil.silicon.device.array import Array
 from kernsil.sim import cosimulate
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*:kernsil.silicon.fixed.quantize.QuantizationWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*:kernsil.silicon.QuantizationWarning")
 
 NOISY = {
     "array.columns": 8,
@@ -34,6 +34,19 @@ CHIPS = {
     "delta-sigma": {"adc.type": "delta_sigma", "adc.integrator_leak": 0.01, "adc.range": [0, 3]},
     "unary delta-sigma": {"adc.type": "delta_sigma", "input.coding": "unary", "adc.residue_gain_sigma": 0.02},
     "one-bit delta-sigma": {"adc.type": "delta_sigma", "adc.bits": 1},
+    "four copies": {"array.columns": 64, "array.copies": "auto", "adc.range": "optimal"},
+    "three xor copies": {
+        "array.columns": 40,
+        "array.copies": 3,
+        "array.cell": "xor",
+        "input.modulation_bits": 1,
+    },
+    "copies of unary planes": {
+        "array.columns": 70,
+        "array.copies": 5,
+        "input.coding": "unary",
+        "trim.patterns": 16,
+    },
 }
 X, Y = load_wine(return_X_y=True)
 X, Y = minmax_scale(X)[::8], Y[::8]
