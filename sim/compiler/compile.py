@@ -79,7 +79,6 @@ def compile_model(
         warnings.simplefilter("ignore", QuantizationWarning)
         descent = Descent(hardware, quantizer, judge, max_loss)
     best = descent.best()
-    path = descent.path[: descent.path.index(best)] if best in descent.path else descent.path
     fixed = best.build.fixed
     warn_of_narrow_ranges(fixed, quantizer.Z)
     return Compiled(
@@ -94,7 +93,7 @@ def compile_model(
         float_score=judge.float_score,
         rows=len(judge.task.X),
         trained_on=judge.trained_on,
-        steps=[_step(trial) for trial in (*path, best)],
+        steps=[_step(trial) for trial in descent.path_to(best)],
         tried=[_step(trial) for trial in descent.tried],
     )
 

@@ -21,6 +21,7 @@ class Trial:
     name: str
     build: Build
     verdict: Verdict
+    choice: Choice | None
 
     @property
     def risk(self) -> float:
@@ -50,11 +51,15 @@ class Descent:
             smaller := self._shrunk(here)
         ):
             self._go(here := smaller)
-        if here.n_support and quantizer.can_learn:
-            longer = self._judged("learnt for longer", hardware.build(here, 1 + (here.n_support > 256)))
-            if longer.risk <= self.path[-1].risk or self._is_safe(longer):
-                self.tried.remove(self.path[-1])
-                self.path.append(longer)
+        if (best := self.best()).choice and best.choice.n_support and quantizer.can_learn:
+            effort = 1 + (best.choice.n_support > 256)
+            longer = self._judged("learnt for longer", hardware.build(best.choice, effort), best.choice)
+            if longer.risk <= best.risk or self._is_safe(longer):
+                self.tried.remove(best)
+                self.path = [*self.path_to(best), longer]
+
+    def path_to(self, trial: Trial) -> list[Trial]:
+        return [*(self.path[: self.path.index(trial)] if trial in self.path else self.path), trial]
 
     def best(self) -> Trial:
         """The cheapest design that is safely within the loss, or else within it, or else the nearest."""
@@ -87,6 +92,8 @@ class Descent:
         if bits < self.hardware.most_bits and (self._bits_help or not n):
             wider = _BITS[_BITS.index(bits) + 1]
             self._bits_help = consider(self._choice(wider, wider, n, here.thinning)) > 0
+        if now.verdict.loss <= self.max_loss and max(gains.values(), default=0) <= 0:
+            return None  # it is within the goal, and only the doubt remains
         return max(gains, key=gains.__getitem__, default=None)
 
     def _shrunk(self, here: Choice) -> Choice | None:
@@ -122,14 +129,16 @@ class Descent:
         if choice not in self._trials and len(self._trials) < _MOST_TRIALS:
             try:
                 build = self.hardware.build(choice, _TRIAL_EFFORT)
-                self._trials[choice] = self._judged(_described(build, self.quantizer.can_learn), build)
+                self._trials[choice] = self._judged(
+                    _described(build, self.quantizer.can_learn), build, choice
+                )
             except ValueError:
                 self._trials[choice] = None
         return self._trials.get(choice)
 
-    def _judged(self, name: str, build: Build) -> Trial:
+    def _judged(self, name: str, build: Build, choice: Choice | None = None) -> Trial:
         verdict = self.judge(build.fixed, lambda X: self.hardware.run(build, X))
-        self.tried.append(Trial(name, build, verdict))
+        self.tried.append(Trial(name, build, verdict, choice))
         return self.tried[-1]
 
 
