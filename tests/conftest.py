@@ -21,10 +21,13 @@ settings.load_profile("seeded")
 
 # Files and functions that take seconds each. They go by name alone, so they may move.
 SLOW = {
+    "test_advice_and_fitting.py",
+    "test_compile_model.py",
     "test_design_search.py",
     "test_incremental_svc.py",
     "test_notebooks.py",
     "test_parallel_sweeps.py",
+    "test_refit_and_learning.py",
     "test_study_report.py",
     "test_sweep_plots.py",
     "test_a_cpu_without_vector_extensions_gives_the_same_bits",
@@ -36,6 +39,7 @@ SLOW = {
     "test_every_vector_kernel_trains",
     "test_graphlet_equals_networkx",
     "test_narrowest_meets_its_goal_and_no_width_can_shrink",
+    "test_python_blocks_run",
     "test_reloading",
     "test_results_and_timing_are_as_declared",
     "test_scikit_learns_checks",

@@ -56,7 +56,7 @@ class Lessons:
             Z[real::4] = rng.uniform(Z.min(axis=0), Z.max(axis=0), Z[real::4].shape)
         scores = model.scores_of_inputs(Z)
         if isinstance(readout, Vote) and model.n_scores > 1:
-            readout, scores = Argmax(), _worst_margins(scores, readout.votes(scores[:1]).shape[1])
+            readout, scores = Argmax(), _worst_margins(scores, readout.votes(scores))
 
         if isinstance(readout, Value | Forward) or one_class:
             unit, link = scores.std(axis=0 if isinstance(readout, Value) else None), np.positive
@@ -88,8 +88,14 @@ def _of_classes(probabilities: Callable[[np.ndarray], np.ndarray]) -> Callable[[
     return lambda scores: probabilities(scores)[:, -scores.shape[1] :]
 
 
-def _worst_margins(scores: np.ndarray, n_classes: int) -> np.ndarray:
-    """Half of each class's least score against another, which is positive only if it wins all its pairs."""
-    first, second = pairs(n_classes).T
-    signs = [(first == c) * 0.5 - (second == c) * 0.5 for c in range(n_classes)]
-    return np.stack([(scores[:, sign != 0] * sign[sign != 0]).min(axis=1) for sign in signs], axis=1)
+def _worst_margins(scores: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Half of each class's least score against another, which is positive only if it wins all its pairs.
+
+    Where no class does, the one with the most votes trades places with the one that has the best margin.
+    """
+    (first, second), rows = pairs(votes.shape[1]).T, np.arange(len(scores))
+    signs = [(first == c) * 0.5 - (second == c) * 0.5 for c in range(votes.shape[1])]
+    margins = np.stack([(scores[:, sign != 0] * sign[sign != 0]).min(axis=1) for sign in signs], axis=1)
+    elected, best = votes.argmax(axis=1), margins.argmax(axis=1)
+    margins[rows, elected], margins[rows, best] = margins[rows, best], margins[rows, elected]
+    return margins

@@ -11,6 +11,7 @@ from ...algorithms.files import StrPath
 from ...algorithms.progress import track
 from ...silicon.costs import model_cost
 from ...silicon.device.deployment import placements
+from ...silicon.fixed.machine import FixedMachine
 from ...silicon.spec.parts import NotCovered
 from .analytic import predict_accuracy
 from .executors import Failure
@@ -80,6 +81,7 @@ class Candidates:
         self, study: Study, points: list[Settings], price: str, min_yield: float, threshold: float
     ) -> None:
         self.study, self.price, self.min_yield, self.threshold = study, price, min_yield, threshold
+        self._exact: dict[FixedMachine, float] = {}
         self.designs = [self._priced(settings) for settings in track(points, "Pricing designs")]
         self._check()
         self.by_price = sorted((d for d in self.designs if not d.error), key=lambda d: d.figures[price])
@@ -119,6 +121,8 @@ class Candidates:
             if reaches(level, self.study.task.float_score):
                 break
             if np.isnan(design.hope) and not design.error:
+                if design.settings.get("ranging") == "fitted" and self._exact_score(design) + SLACK <= level:
+                    continue  # fitting its range takes long, and a chip will not beat its exact integers
                 self._predict(design)
             if not design.error and design.hope > level:
                 front.append(design)
@@ -150,8 +154,14 @@ class Candidates:
             with suppress(NotCovered):
                 prediction = predict_accuracy(fixed, task.X, task.y, chip=chip, calibrate=study.calibrate)
                 design.figures["predicted"] = prediction.expected
-        expected = design.figures.get("predicted") or task.assess(fixed, fixed.scores(task.X))[0]
+        expected = design.figures.get("predicted") or self._exact_score(design)
         design.hope = expected + SLACK
+
+    def _exact_score(self, design: _Design) -> float:
+        fixed, task = self.study.fixed_at(design.settings), self.study.task
+        if fixed not in self._exact:
+            self._exact[fixed] = task.assess(fixed, fixed.scores(task.X))[0]
+        return self._exact[fixed]
 
     def _record(self, design: _Design, dies: Any) -> None:
         design.error = dies["error"].iloc[0]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...algorithms.batching import spaced
 from ...silicon.calibration.ranges import optimal, ranges_for
 from ...silicon.device.array import Array
 from ...silicon.device.deployment import placements, weighted_inputs
@@ -16,12 +17,12 @@ from ...silicon.mapping.placement import AdcRanges, Placement
 from ...silicon.numerics.draws import Kind, derive
 from ...silicon.spec.chip import Chip
 
-_DIES_A_CALIBRATION, _CALIBRATION_ROWS = 8, 128
+_DIES_A_CALIBRATION, _CALIBRATION_ROWS, _RANGE_ROWS = 8, 128, 200
 
 
 def with_fitted_range(chip: Chip, fixed: FixedMachine, X: np.ndarray) -> Chip:
     """`chip` with the one range [lo, hi] that serves all planes best, so that it needs no more data."""
-    codes, stored = fixed.encode(X), placements(chip, fixed)
+    codes, stored = fixed.encode(spaced(X, _RANGE_ROWS)), placements(chip, fixed)
     each = [optimal(p, weighted_inputs(chip, fixed, codes, n), shared=True) for n, p in enumerate(stored)]
     return _with_range(chip, each, stored[0])
 

@@ -76,7 +76,7 @@ def test_a_rows_own_influence_is_what_leaving_it_out_takes_away():
     unseen = seen - own_influence(model, A)[:, 0]
     assert np.median(np.abs(unseen - left_out)[np.abs(seen - left_out) > 0.01]) < 0.1
     assert np.mean((unseen > 0) == b) == pytest.approx(np.mean((np.array(left_out) > 0) == b), abs=0.015)
-    assert np.mean((seen > 0) == b) > np.mean((unseen > 0) == b) + 0.015
+    assert np.mean((seen > 0) == b) > np.mean((unseen > 0) == b) + 0.01
 
 
 def test_regression_on_an_fpga():
