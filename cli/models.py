@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from .options import Data, DataFlags, Json, Model, Range, Seed, option, reads_data, writes
 from .output import check_output, report, sizes
@@ -85,7 +85,7 @@ def quantize(
     rows = read_data(data, source, labels=labels, **layout)
     widths = {"support_bits": support_bits, "kernel_bits": kernel_bits, "coef_bits": coef_bits}
     widths["bits"] = None if bits in (None, "auto") else value(bits)
-    given = {name: width for name, width in widths.items() if width is not None}
+    given: dict[str, Any] = {name: width for name, width in widths.items() if width is not None}
     if bits == "auto" or agreement is not None or error is not None:
         if n_support is not None or refit:
             raise ValueError("--n-support and --refit need widths that are given, and no goal")

@@ -95,7 +95,7 @@ class _Adam:
         self.value, self.rate, self.steps = np.array(value, np.float32), rate, 0
         self.mean, self.square = np.zeros_like(self.value), np.zeros_like(self.value)
 
-    def descend(self, gradient: np.ndarray, pace: float) -> None:
+    def descend(self, gradient: Any, pace: float) -> None:
         self.steps += 1
         self.mean += 0.1 * (gradient - self.mean)
         self.square += max(0.01, 1 / self.steps) * (gradient * gradient - self.square)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...algorithms.batching import blocks, spaced
+from ...algorithms.batching import spaced
 from .least_squares import fit_coefficients
 from .machine import FixedMachine
 
@@ -19,32 +19,31 @@ def refitted(fixed: FixedMachine, Z: np.ndarray, *, always: bool) -> FixedMachin
 
     Unless `always`, it is `fixed` itself where that is as close to float on rows that the fit never saw.
     """
-    source, rng = fixed.source, np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     Z = Z[rng.permutation(len(Z))]
-    held, kept = np.split(Z, [0 if always else min(len(Z) // 4, _HELD_ROWS)])
-    if not always:
-        held = with_mixtures(held if len(held) else kept, _HELD_ROWS // 2, rng)
-        reference = source.scores_of_inputs(held)
-        if (before := fixed.compare_inputs(held, reference)).relative_error < _NEGLIGIBLE:
-            return fixed
-
-    count = int(np.clip(_MOST_VALUES // fixed.n_support, _MOST_ROWS // 4, _MOST_ROWS))
-    wanted = min(count, max(_ROWS_A_COEFFICIENT * fixed.n_support, 1000))
-    rows = with_mixtures(spaced(kept, count), wanted, rng)
-    values, codes = np.empty((len(rows), fixed.n_support), np.int32), fixed.encoder(rows)
-    for block in blocks(len(rows), fixed.n_support * len(fixed.spans)):
-        values[block] = fixed.values_of(fixed.reduce(codes[block]))
-    try:
-        candidate = fit_coefficients(fixed, source.scores_of_inputs(rows), values)
-    except ValueError:  # larger coefficients can leave too few bits for Gini's depth
-        if always:
-            raise
-        return fixed
     if always:
-        return candidate
+        return _fitted(fixed, Z, rng)
+    held, kept = np.split(Z, [min(len(Z) // 4, _HELD_ROWS)])
+    held = with_mixtures(held if len(held) else kept, _HELD_ROWS // 2, rng)
+    reference = fixed.source.scores_of_inputs(held)
+    if (before := fixed.compare_inputs(held, reference)).relative_error < _NEGLIGIBLE:
+        return fixed
+    try:
+        candidate = _fitted(fixed, kept, rng)
+    except ValueError:  # larger coefficients can leave too few bits for Gini's depth
+        return fixed
     after = candidate.compare_inputs(held, reference)
     decides_worse = (after.agreement or 0) < (before.agreement or 0) - _CHANCE
     return candidate if after.rms_error < before.rms_error and not decides_worse else fixed
+
+
+def _fitted(fixed: FixedMachine, Z: np.ndarray, rng: np.random.Generator) -> FixedMachine:
+    most = int(np.clip(_MOST_VALUES // fixed.n_support, _MOST_ROWS // 4, _MOST_ROWS))
+    rows = with_mixtures(spaced(Z, most), min(most, max(_ROWS_A_COEFFICIENT * fixed.n_support, 1000)), rng)
+    values, codes = np.empty((len(rows), fixed.n_support), np.int32), fixed.encoder(rows)
+    for block in fixed.blocks(len(rows)):
+        values[block] = fixed.values_of(fixed.reduce(codes[block]))
+    return fit_coefficients(fixed, fixed.source.scores_of_inputs(rows), values)
 
 
 def with_mixtures(Z: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -98,7 +98,7 @@ class Descent:
 
     def _shrunk(self, here: Choice) -> Choice | None:
         """The first cheaper neighbour that is safe. From a design that does not fit, any cheaper one."""
-        now, (bits, support_bits, *_), n, thinning = self.path[-1], *here
+        now, ((bits, support_bits, *_), n, thinning) = self.path[-1], here
         fewer, narrower = (_BITS[max(_BITS.index(width) - 1, 0)] for width in (bits, support_bits))
         neighbours = [
             self._choice(fewer, narrower, n, thinning),

@@ -15,6 +15,7 @@ from kernsil.algorithms import Expansion, sparsify
 from kernsil.algorithms.kernels.form import evaluate, reductions
 from kernsil.silicon import FixedMachine, QuantizationWarning, quantize
 from kernsil.silicon.fixed import gradients, learning, least_squares
+from kernsil.silicon.fixed.lessons import Lessons
 from kernsil.silicon.fixed.refit import with_mixtures
 
 SMOOTH = [name for name in KERNELS if name != "Bayesian"]
@@ -129,7 +130,7 @@ def test_every_kernel_learns_or_selects(kernel):
     assert r2_score(model.predict(X[300:]), fixed.predict(X[300:])) > (0.6 if kernel == "Bayesian" else 0.9)
 
 
-@pytest.mark.parametrize("readout", [name for name in READOUTS if name != "value"])
+@pytest.mark.parametrize("readout", [name for name in READOUTS if name not in ("value", "votes")])
 def test_every_read_out_is_learnt(readout):
     model, X = random_model("Gaussian", readout, n_support=12, n_rows=600)
     y = None if "forward" in readout else model.predict(X[:400])
@@ -137,6 +138,12 @@ def test_every_read_out_is_learnt(readout):
     assert np.mean(fixed.predict(X[400:]) == model.predict(X[400:])) > 0.85
     if fixed.probabilities and y is None:
         assert fixed.predict_proba(X[400:]) == pytest.approx(model.predict_proba(X[400:]), abs=0.1)
+
+
+def test_votes_become_scores_whose_largest_is_the_elected_class():
+    model, X = random_model("Gaussian", "votes", n_rows=400)  # its random pairs often go round in a circle
+    lessons = Lessons.of(model, model.inputs(X), None)
+    assert np.array_equal(lessons.scores[:400].argmax(axis=1), model.decisions_of(model.scores(X)))
 
 
 def test_a_learnt_one_class_machine_still_rejects_what_is_far():
