@@ -149,8 +149,8 @@ def _count(placement: Placement, V: np.ndarray) -> _Matrix:
     # A calibrated ADC with a code for every charge has steps of one, like a full-range one.
     coarse = 2**chip.adc.bits <= (most := min(width, array.columns) * schedule.planes_per_conversion)
     step_bits = FRACTION_BITS * ((chip.adc.range == "calibrated" and coarse) or chip.trim.patterns > 0)
-    if chip.adc.range == "optimal" and coarse:  # its steps are whole
-        step_bits = max(step_bits, (most // placement.top + 1).bit_length())
+    if chip.adc.range == "optimal" and (coarse or placement.copies > 1):  # its steps are whole
+        step_bits = max(step_bits, max(most // placement.top + 1, placement.copies).bit_length())
     return _Matrix(
         arrays=tiles * stack,
         cycles=schedule.cycles,

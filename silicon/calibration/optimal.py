@@ -10,6 +10,7 @@ from ..engines import CpuEngine
 from ..mapping.placement import AdcRanges, Placement
 from ..numerics.draws import Kind, derive
 from ..spec.chip import QUANTISATION
+from ..spec.keys import MAX_CHARGE
 
 SAMPLE_CHARGES = 2**21
 _BINS = 4
@@ -46,11 +47,12 @@ def optimal_ranges(
     weights = np.broadcast_to(weights[:, :, None, None, None] + 1e-3 * weights.mean() + 1e-30, charges.shape)
     # An error that all charges share is no range's to mend.
     wanted = counts + (charges - counts).mean(axis=(0, 1, 2))
+    rule = placement.top, coherence, placement.copies if planes == 1 else 1
     if shared:
-        ends = _best(charges, wanted, weights * significance**2, placement.top, coherence)
+        ends = _best(charges, wanted, weights * significance**2, *rule)
         return AdcRanges(*(np.full(significance.shape, end / planes) for end in ends))
     ends = [
-        _best(charges[..., i, j], wanted[..., i, j], weights[..., i, j], placement.top, coherence)
+        _best(charges[..., i, j], wanted[..., i, j], weights[..., i, j], *rule)
         for i, j in np.ndindex(significance.shape)
     ]
     return AdcRanges(*np.transpose(ends).reshape(2, *significance.shape) / planes)
@@ -69,26 +71,43 @@ def _charges(placement: Placement, applied: np.ndarray) -> np.ndarray:
 
 
 def _best(
-    charges: np.ndarray, wanted: np.ndarray, weights: np.ndarray, top: int, coherence: float
+    charges: np.ndarray, wanted: np.ndarray, weights: np.ndarray, top: int, coherence: float, lattice: int
 ) -> tuple[float, float]:
-    """The low end, in halves of a cell, and the whole step that minimise variance + coherence · bias²."""
+    """The low end, in halves of a cell, and the whole step that minimise variance + coherence · bias².
+
+    Copies make every count a multiple of `lattice`. Codes that stand on those round the analog errors away.
+    """
     floor = np.floor(charges.min())
     span = int(charges.max() - floor) + 1
-    if span <= top:  # every charge has a code, and the spare ones are headroom at both ends
-        lo = max(floor - (top - span) // 2, min(floor, 0))
-        return lo, lo + top
-    bins, wanted = ((charges - floor) * _BINS).astype(np.intp).ravel(), (wanted - floor).ravel()
-    weights = weights.ravel() / weights.sum()
-    mass, moment = (np.append(0, np.bincount(bins, w).cumsum()) for w in (weights, weights * wanted))
+    coarsest = span // top + 1
+    steps = {*np.geomspace(1, coarsest, 48).round(), *(lattice * np.arange(1, coarsest // lattice + 2))}
+    steps = sorted(step for step in steps if span > top or step in (1, lattice))
+    steps = [int(step) for step in steps if step == 1 or step * top + span + floor < MAX_CHARGE]
+    lo, step = 0.0, 1
+    if steps != [1] or span > top:
+        bins, wanted = ((charges - floor) * _BINS).astype(np.intp).ravel(), (wanted - floor).ravel()
+        weights = weights.ravel() / weights.sum()
+        mass, moment = (np.append(0, np.bincount(bins, w).cumsum()) for w in (weights, weights * wanted))
+        _, lo, step = min(_least_error(mass, moment, step, top, coherence) for step in steps)
+    if step == 1 and span <= top:
+        lo = 0.0
+    # Spare codes are headroom at both ends, though none is needed below zero.
+    spare = max(top - int((span - lo) / step), 0)
+    lo = floor + lo - step * min(spare // 2, max(np.ceil((floor + lo) / step), 0))
+    return lo, lo + top * step
 
-    best = (np.inf, 0.0, 1)
-    for step in np.unique(np.geomspace(1, span // top + 1, 48).round()):
-        lows = np.arange(-step, max(span - top * step, 0) + step, 0.5)[:, None]
-        lows = lows[:: -(-len(lows) * top // 2**20)]
-        edges = np.clip((lows + step * (np.arange(top + 2) - 0.5)) * _BINS, 0, len(mass) - 1).astype(np.intp)
-        edges[:, 0], edges[:, -1] = 0, len(mass) - 1
-        levels, share, pull = lows + step * np.arange(top + 1), np.diff(mass[edges]), np.diff(moment[edges])
-        bias = np.sum(levels * share - pull, axis=1)
-        error = np.sum(levels * (levels * share - 2 * pull), axis=1) + (coherence - 1) * bias**2
-        best = min(best, (error.min(), lows[error.argmin(), 0], step))
-    return floor + best[1], floor + best[1] + top * best[2]
+
+def _least_error(
+    mass: np.ndarray, moment: np.ndarray, step: int, top: int, coherence: float
+) -> tuple[float, float, int]:
+    """The error, less a constant, and the low end that is best at this step, from cumulative histograms."""
+    span = len(mass) / _BINS
+    codes = np.arange(min(top, int(span / step) + 2) + 2)
+    lows = np.arange(-step, max(span - top * step, 0) + step, 0.5)[:, None]
+    lows = lows[:: -(-len(lows) * len(codes) // 2**20)]
+    edges = np.clip((lows + step * (codes - 0.5)) * _BINS, 0, len(mass) - 1).astype(np.intp)
+    edges[:, 0], edges[:, -1] = 0, len(mass) - 1
+    levels, share, pull = lows + step * codes[:-1], np.diff(mass[edges]), np.diff(moment[edges])
+    bias = np.sum(levels * share - pull, axis=1)
+    error = np.sum(levels * (levels * share - 2 * pull), axis=1) + (coherence - 1) * bias**2
+    return float(error.min()), float(lows[error.argmin(), 0]), step

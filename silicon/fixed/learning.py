@@ -26,7 +26,7 @@ from .reductions import Reduction
 
 
 class Errors(Protocol):
-    work: float
+    work: int
     """What simulating one vector takes, counted as the features that learning handles in that time."""
 
     def __call__(self, reductions: Sequence[Reduction], codes: np.ndarray) -> Sequence[np.ndarray]:
@@ -35,7 +35,7 @@ class Errors(Protocol):
 
 
 _BATCH, _BATCHES_A_DIE, _DIES_MIXED = 256, 16, 24
-_FEWEST_STEPS, _MOST_STEPS, _WORK = 320, 3000, 3e8
+_FEWEST_STEPS, _MOST_STEPS, _WORK = 400, 3000, 3e8
 _ROUNDED_FROM, _VECTORS_UNTIL = 0.4, 0.9
 """The shares of the run after which the rounding starts, and after which only the coefficients move."""
 _RATES = {"vectors": 0.08, "coef": 0.03, "bias": 0.02, "log_gain": 0.005, "log_gamma": 0.005}
@@ -60,7 +60,9 @@ def learn(
         # Where a die takes long to simulate, each batch that has been through one is used several times.
         uses = 1 if errors is None else 2 ** int(np.log2(np.clip(errors.work / student.work, 1, 8)) + 0.99)
         work = n_support * (student.work + (errors.work / uses if errors else 0))
-        rounds = max(round(effort * np.clip(_WORK / work, _FEWEST_STEPS, _MOST_STEPS) / _BATCHES_A_DIE), 1)
+        affordable = np.clip(_WORK / work, _FEWEST_STEPS, _MOST_STEPS)
+        steps = max(effort * affordable, min(_FEWEST_STEPS, _WORK / work / 2) * (effort > 0))
+        rounds = max(round(steps / _BATCHES_A_DIE), 1)
         for number in track(range(rounds), "Learning vectors"):
             size = (_BATCHES_A_DIE // uses, _BATCH // 2)
             rows = np.hstack([rng.integers(lessons.real, size=size), rng.integers(len(lessons.Z), size=size)])

@@ -1,6 +1,7 @@
 """A model trained again with another C or gamma."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,7 @@ def retrained(model: Any, X: np.ndarray, y: np.ndarray, parameters: Mapping[str,
             f"{min(parameters)} needs the estimator: only an SVC can be trained again from its expansion"
         )
     # The largest multiplier is C if any has reached it. If none has, it gives the same machine.
-    machine = SVC(kernel=clone(model.kernel), C=float(np.abs(model.coef).max()))
+    machine = SVC(kernel=deepcopy(model.kernel), C=float(np.abs(model.coef).max()))
     again = Expansion.of(_with(machine, parameters).fit(model.inputs(X), y))
     return replace(again, scaling=model.scaling, feature_names=model.feature_names)
 

@@ -107,7 +107,14 @@ class Study:
             chip = self.chip_at(settings)
             chip = chip.replace(chip.error_sources()[QUANTISATION])
             errors = DieErrors(chip, widths, quantizer.Z.shape[1], fit_range=False)
-            learning = partial(quantizer.learnt, widths, budget, self.seed, errors, _LEARNING_EFFORT)
+            learning = partial(
+                quantizer.learnt,
+                widths,
+                whole_number("n_support", budget, 1),
+                self.seed,
+                errors,
+                _LEARNING_EFFORT,
+            )
             return self._once(learning, "learnt", training, widths, budget, chip.settings())
         if budget is not None:
             few = partial(sparsify, quantizer.model, self.calibrate, budget=budget)

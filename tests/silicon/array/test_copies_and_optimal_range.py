@@ -48,7 +48,7 @@ def test_copies_cost_drivers_and_cells_but_no_conversions():
 
 
 def test_copies_that_do_not_fit_are_refused():
-    with pytest.raises(ValueError, match="20 of 13 inputs do not fit .* use 19 at most"):
+    with pytest.raises(ValueError, match=r"20 of 13 inputs do not fit .* use 19 at most"):
         IDEAL.replace({"array.copies": 20}).fabricate().program(W, 4, 4)
     for copies in (0, 1.5, True, "all"):
         with pytest.raises(ValueError, match='must be "auto", or a whole number'):
@@ -69,6 +69,13 @@ def test_no_range_of_whole_steps_beats_the_optimal_one(bits):
     least = min(itertools.starmap(error, itertools.product(np.arange(0, 50, 0.5), range(1, 12))))
     assert (hi - lo) % top == 0 and error(lo, (hi - lo) / top) == pytest.approx(least)
     assert array.run(B).clipped > 0
+
+
+def test_steps_on_the_multiples_of_the_copies_round_analog_errors_away():
+    chip = Chip.load("typical").replace({"array.copies": 12, "adc.range": "optimal"})
+    array = chip.fabricate().program(W, 4, 4, calibrate=V[:50])
+    assert np.array_equal(array.matmul(V), V @ W.T)
+    assert (array.ranges.hi - array.ranges.lo == 12 * 255).all()
 
 
 @pytest.mark.parametrize("design", [{}, {"adc.type": "delta_sigma", "input.coding": "unary"}], ids=str)
