@@ -24,7 +24,7 @@ def float_model(
 ) -> Expansion:
     """A float model, or the one that a fixed-point model was made from."""
     model = any_model(path, range_file, data, layout, trust_pickle)
-    return model.source if isinstance(model, FixedMachine) else model
+    return model.reference if isinstance(model, FixedMachine) else model
 
 
 def fixed_model(path: Path) -> FixedMachine:
