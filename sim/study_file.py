@@ -14,6 +14,7 @@ from ..silicon.spec.chip import Chip
 from ..silicon.spec.section import Section
 from .data import FileLayout, read_data, read_model
 from .studies.grids import dotted, points_of
+from .studies.retraining import TRAINING_KEYS
 from .studies.sweep import sweep
 
 VERSION = 1
@@ -73,14 +74,15 @@ def run_study(
         trust_pickle=trust_pickle,
     )
     test = read_data(folder / study.data, model, **study.layout)
-    training = study.calibrate and read_data(folder / study.calibrate, model, labels=False, **study.layout)
+    labels = any(key in point for point in points for key in (*TRAINING_KEYS, "vectors"))
+    training = study.calibrate and read_data(folder / study.calibrate, model, labels=labels, **study.layout)
     try:
         table = sweep(
             model,
             test.X,
             test.y,
             study.grid,
-            calibrate=training.X if training else None,
+            calibrate=((training.X, training.y) if labels else training.X) if training else None,
             chip=chips.get(study.chip) or next(iter(chips.values())),
             chips=chips,
             dies=study.dies,
