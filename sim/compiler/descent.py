@@ -6,7 +6,7 @@ from math import log
 from ...algorithms.readouts import Value
 from ...silicon.fixed.build import Widths
 from ...silicon.fixed.quantize import Quantizer
-from .hardware import Build, Choice, OnChip, OnFpga
+from .hardware import Build, Choice, OnChip, OnFpga, own_vectors
 from .judge import Judge, Verdict
 
 _BITS = (1, 2, 3, 4, 6, 8, 10, 12)
@@ -25,7 +25,7 @@ class Trial:
 
     @property
     def risk(self) -> float:
-        return self.verdict.loss + self.verdict.doubt
+        return max(self.verdict.loss + self.verdict.doubt, self.verdict.strain)
 
 
 class Descent:
@@ -40,7 +40,7 @@ class Descent:
         self._bits_help = True
 
         model = quantizer.model
-        self.path = [self._judged(*step) for step in _own_vectors(hardware, quantizer).items()]
+        self.path = [self._judged(*step) for step in _first_steps(hardware, quantizer).items()]
         answers = model.n_scores if model.classes is None else len(model.classes)
         few = min(max(1 << (2 * answers - 1).bit_length(), 16), model.n_support, _MOST_VECTORS)
         here = self._choice(4, 4, None if quantizer.stored.folded else few, 1)
@@ -51,6 +51,11 @@ class Descent:
             smaller := self._shrunk(here)
         ):
             self._go(here := smaller)
+        if self.best().choice is None:  # no few vectors will do, but perhaps its own will at fewer bits
+            for bits in (bits for bits in (4, 6) if bits < self.path[0].build.fixed.bits):
+                build = list(hardware.first_steps(quantizer.rounded(Widths.of(bits), False)).values())[-1]
+                if self._is_safe(self._judged(own_vectors(build.fixed), build)):
+                    break
         if (best := self.best()).choice and best.choice.n_support and quantizer.can_learn:
             effort = 1 + (best.choice.n_support > 256)
             longer = self._judged("learnt for longer", hardware.build(best.choice, effort), best.choice)
@@ -74,7 +79,8 @@ class Descent:
 
     def _is_safe(self, trial: Trial) -> bool:
         """On few rows the doubt alone can exceed the goal. A design that shows no loss at all then passes."""
-        return trial.verdict.loss + min(trial.verdict.doubt, self.max_loss) <= self.max_loss + 1e-12
+        _, loss, doubt, strain = trial.verdict
+        return max(loss + min(doubt, self.max_loss), strain) <= self.max_loss + 1e-12
 
     def _grown(self, here: Choice) -> Choice | None:
         """With more vectors or with more bits, whichever wins more for its price."""
@@ -86,12 +92,14 @@ class Descent:
                 gains[choice] = (now.risk - trial.risk) / max(log(trial.build.price / now.build.price), 0.1)
             return gains.get(choice, 0)
 
+        by_vectors = 0.0
         if n and n < most:
             far = now.verdict.loss > 4 * self.max_loss
-            self._bits_help |= consider(here._replace(n_support=min(n * (2 + 2 * far), most))) <= 0
+            by_vectors = consider(here._replace(n_support=min(n * (2 + 2 * far), most)))
+            self._bits_help |= by_vectors <= 0
         if bits < self.hardware.most_bits and (self._bits_help or not n):
             wider = _BITS[_BITS.index(bits) + 1]
-            self._bits_help = consider(self._choice(wider, wider, n, here.thinning)) > 0
+            self._bits_help = consider(self._choice(wider, wider, n, here.thinning)) > max(by_vectors / 3, 0)
         if now.verdict.loss <= self.max_loss and max(gains.values(), default=0) <= 0:
             return None  # it is within the goal, and only the doubt remains
         return max(gains, key=gains.__getitem__, default=None)
@@ -142,7 +150,7 @@ class Descent:
         return self.tried[-1]
 
 
-def _own_vectors(hardware: OnChip | OnFpga, quantizer: Quantizer) -> dict[str, Build]:
+def _first_steps(hardware: OnChip | OnFpga, quantizer: Quantizer) -> dict[str, Build]:
     """The first steps, at 8 bits, or at 4 where a pair table or a chip's coding cannot take so many."""
     try:
         refit = quantizer.model.n_support <= _MOST_VECTORS and "auto"  # a larger model will hardly be chosen

@@ -54,7 +54,10 @@ class OnChip:
 
     def first_steps(self, fixed: FixedMachine) -> dict[str, Build]:
         """`fixed` on the chip as it was given, and then as well mapped as it can be."""
-        steps, filled = {f"{_own(fixed)}, on the chip as it is": self.chip}, self._with_copies(fixed, 1)
+        steps, filled = (
+            {f"{own_vectors(fixed)}, on the chip as it is": self.chip},
+            self._with_copies(fixed, 1),
+        )
         if filled.array.copies not in (1, self.chip.array.copies):
             steps[f"{filled.array.copies} copies of each vector"] = filled
         steps["the ADC's range fitted"] = with_fitted_range(filled, fixed, self.quantizer.X)
@@ -108,7 +111,7 @@ class OnFpga:
         self.options["clock_mhz"] = 40 if self.target.family is ICE40 else 100
 
     def first_steps(self, fixed: FixedMachine) -> dict[str, Build]:
-        return {_own(fixed): self._priced(fixed)}
+        return {own_vectors(fixed): self._priced(fixed)}
 
     def build(self, choice: Choice, effort: float) -> Build:
         return self._priced(_exact(self.quantizer, choice, self.seed, effort))
@@ -129,7 +132,7 @@ class OnFpga:
         return Build(fixed, None, needs, price + 1e-9 * needs.memory_bits, obstacle)
 
 
-def _own(fixed: FixedMachine) -> str:
+def own_vectors(fixed: FixedMachine) -> str:
     return f"its own {fixed.n_support:,} vectors at {fixed.bits} bits"
 
 

@@ -23,11 +23,15 @@ Run = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 
 class Verdict(NamedTuple):
-    """A design's `score` on the held rows, the `loss` that is expected of it on new rows, and its `doubt`."""
+    """A design's `score` on the held rows, the `loss` that is expected of it on new rows, and its `doubt`.
+
+    `strain` is by how much more it differs from float on the moved rows than float errs, with its doubt.
+    """
 
     score: float
     loss: float
     doubt: float
+    strain: float
 
 
 class Judge:
@@ -35,8 +39,8 @@ class Judge:
 
     Where X is the model's own training data, three allowances are made. Each support vector's influence on
     its own scores is taken out. The measured loss counts twice, since new rows come from other sources and
-    lie nearer the boundaries. And on rows that are moved towards one another, a design may differ from the
-    float model only by as much as that errs itself, plus the loss.
+    lie nearer the boundaries. And on rows that are moved towards one another, a safe design differs from the
+    float model by little more than that errs itself.
     """
 
     def __init__(self, model: Expansion, X: np.ndarray, y: Any, metric: str | None, seed: int) -> None:
@@ -59,17 +63,15 @@ class Judge:
         task, own = self.task, self.influence if fixed.original is None else 0
         dies = [self._answers(fixed.source, scores * fixed.score_step - own) for scores in run(task.X)]
         score = float(np.mean([judge(fixed.source, task.metric, task.y, answers) for answers in dies]))
-        loss, doubt = self.float_score - score, 0.0
+        loss, doubt, strain = self.float_score - score, 0.0, 0.0
         if task.metric == "accuracy":  # only rows that are decided differently add to the loss's variance
             doubt = _CAUTION * np.sqrt(np.mean(np.array(dies) != self.float_answers) / len(task.X))
         if self.trained_on:
             loss, doubt = loss + np.clip(loss, 0, _HOPELESS), 2 * doubt
         if self.moved and loss < _HOPELESS:
             agreement = np.mean([self.moved.assess(fixed, scores)[0] for scores in run(self.moved.X)])
-            risk = self.float_score - agreement + _CAUTION * np.sqrt((1 - agreement) / _MOVED_ROWS)
-            risk, loss = max(risk, loss + doubt), max(self.float_score - agreement, loss)
-            doubt = risk - loss
-        return Verdict(score, float(loss), float(doubt))
+            strain = self.float_score - agreement + _CAUTION * np.sqrt((1 - agreement) / _MOVED_ROWS)
+        return Verdict(score, float(loss), float(doubt), float(strain))
 
     def _answers(self, model: Expansion, scores: np.ndarray) -> np.ndarray:
         if self.task.metric == "auc":
