@@ -25,7 +25,9 @@ def report(name: str, model: SVC | SVR, X: np.ndarray, y: np.ndarray, n_train: i
         start = time.perf_counter()
         sparse = sparsify(full, train, **way) if way else full
         seconds = time.perf_counter() - start
-        exact, fixed = (metric(wanted, m.predict(test)) for m in (sparse, quantize(sparse, train, bits=8)))
+        exact, fixed = (
+            metric(wanted, m.predict(test)) for m in (sparse, quantize(sparse, train, bits=8, refit=False))
+        )
         print(
             f"{name:8}{way!s:34}{sparse.n_support:5} rows, fan-out {sparse.groups.fan_out:2}: "
             f"float {exact:.4f}, 8 bits {fixed:.4f}, {seconds:.1f} s"

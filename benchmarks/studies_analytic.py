@@ -42,7 +42,9 @@ PENDIGITS = [
 for name, data, gamma, designs in (("USPS", usps, 1 / 32, USPS), ("pendigits", pendigits, 1, PENDIGITS)):
     X, y, X_test, y_test = data()
     model, gaps, ratios = trained(X, y, gamma), [], []
-    machines = {bits: quantize(model, X, bits=bits) for bits in {design[0] for design in designs}}
+    machines = {
+        bits: quantize(model, X, bits=bits, refit=False) for bits in {design[0] for design in designs}
+    }
     print(f"{name}: loss and difference in points\n   loss    20 dies     analytic  difference  faster")
     for bits, preset, settings in designs:
         fixed, chip = machines[bits], Chip.load(preset).replace(settings)

@@ -9,7 +9,7 @@ from kernsil.silicon import quantize
 from kernsil.sim import simulate
 
 X, y, X_test, y_test = usps()
-fixed = quantize(trained(X, y, 1 / 32), X, bits=4)
+fixed = quantize(trained(X, y, 1 / 32), X, bits=4, refit=False)
 simulate(fixed, X_test[:16], y_test[:16], dies=1)  # loads the compiled code
 start, cpu = time.perf_counter(), time.process_time()
 print(simulate(fixed, X_test, y_test, chip="typical", dies=100))

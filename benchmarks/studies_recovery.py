@@ -8,7 +8,7 @@ from kernsil.silicon import Chip, quantize
 from kernsil.sim import noise_aware, simulate
 
 X, y, X_test, y_test = usps()
-fixed = quantize(trained(X, y, 1 / 32), X, bits=4)
+fixed = quantize(trained(X, y, 1 / 32), X, bits=4, refit=False)
 for error in ({"mismatch.row_gain_sigma": 0.1}, {"mismatch.row_offset_sigma": 2}):
     chip = Chip.load("ideal").replace({"adc.bits": 6, "adc.range": (0, 256)} | error)
     print(error)

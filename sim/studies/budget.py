@@ -18,7 +18,7 @@ from .lots import ChipLike, Lot, checked_dies, run_over_a_period
 from .printing import Printed, aligned
 from .task import raw_features
 
-MISLEADING = 0.25
+MISLEADING = 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -78,7 +78,7 @@ def test_a_refusal_advises_flags(run, line, advice):
 def test_a_warning_advises_flags(run, capsys):
     assert main(shlex.split("quantize model.npz train.csv -o f.npz --bits 1")) == 0
     warning = capsys.readouterr().err
-    assert "(--support-bits helps" in warning and "let --bits auto choose" in warning
+    assert re.search(r"would do: --bits \d+, --support-bits \d+, --kernel-bits \d+, --coef-bits", warning)
 
 
 def test_a_users_own_text_is_left_alone(run):

@@ -94,10 +94,10 @@ def random_model(kernel, readout="value", *, n_support=7, n_features=4, n_rows=4
 
 
 def coarsely(model, X, *args, **widths):
-    """`quantize`, at widths that may be too narrow to be accurate."""
+    """`quantize`, at widths that may be too narrow to be accurate, and for speed with no refit unless asked."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", QuantizationWarning)
-        return quantize(model, X, *args, **widths)
+        return quantize(model, X, *args, **{"refit": False} | widths)
 
 
 def extreme_inputs(X, n=12, seed=0):

@@ -73,7 +73,7 @@ def test_a_negative_squared_distance_saturates():
 
 @pytest.fixture(scope="module")
 def usps_4_bits(usps, usps_model):
-    return quantize(usps_model, usps[0], bits=4)
+    return quantize(usps_model, usps[0], bits=4, refit=False)
 
 
 def accuracy(machine, usps):

@@ -22,7 +22,7 @@ IDEAL = Chip.load("ideal")
         ({"adc.bits": {}}, "adc.bits = {}: must be a valid integer"),
         ({"adc.type": "pipeline"}, "adc.type = 'pipeline': must be 'ideal', 'flash'"),
         ({"adc.range": [9, 3]}, "adc.range = [9, 3]: must have lo below hi"),
-        ({"adc.range": "auto"}, 'must be "full", "calibrated" or [lo, hi]'),
+        ({"adc.range": "auto"}, 'must be "full", "calibrated", "optimal" or [lo, hi]'),
         ({"adc.range": [0, np.nan]}, "adc.range = [0, nan]"),
         ({"noise.read_sigma": -1}, "noise.read_sigma = -1: must be greater than or equal to 0"),
         ({"noise.read_sigma": np.nan}, "noise.read_sigma = nan: must be a finite number"),

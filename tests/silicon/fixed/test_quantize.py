@@ -101,11 +101,11 @@ def test_inputs_in_other_units_warn(model, digits, bits, recwarn):
 
 def test_a_large_error_warns(model, digits):
     with pytest.warns(QuantizationWarning, match="far from float"):
-        quantize(model, digits[0], bits=4, kernel_bits=4, coef_bits=4)
+        quantize(model, digits[0], bits=4, kernel_bits=4, coef_bits=4, refit=False)
 
 
 def test_new_coefficients_keep_the_kernel_values(model, digits):
-    fixed = quantize(model, digits[0])
+    fixed = quantize(model, digits[0], refit=False)
     flipped = fixed.with_coefficients(-3 * fixed.source.coef, -3 * fixed.source.bias)
     X = digits[2]
     assert flipped.decision_function(X) == pytest.approx(-3 * fixed.decision_function(X), abs=1e-3)
@@ -209,7 +209,7 @@ def test_automatic_widths_on_abalone(data_dir):
     X, y = data.X, data.y
     model = make_pipeline(StandardScaler(), svm.SVR(C=10, gamma=0.1, epsilon=1)).fit(X[:3133], y[:3133])
     with pytest.warns(QuantizationWarning):
-        quantize(model, X[:3133], bits=8)
+        quantize(model, X[:3133], bits=8, refit=False)
     fixed = narrowest(model, X[:3133], bits=8, error=0.08)
     r2 = 1 - np.mean((fixed.predict(X[3133:]) - y[3133:]) ** 2) / y[3133:].var()
     assert r2 == pytest.approx(model.score(X[3133:], y[3133:]), abs=0.005)

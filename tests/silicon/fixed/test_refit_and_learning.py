@@ -56,6 +56,13 @@ def test_a_refit_that_is_worse_on_held_rows_is_dropped_unless_it_is_demanded(mod
     assert np.array_equal(auto.coef, plain.coef) and not np.array_equal(forced.coef, plain.coef)
 
 
+@pytest.mark.parametrize(("kernel", "readout"), list(zip(KERNELS, itertools.cycle(READOUTS))))
+def test_no_kernel_or_read_out_is_harmed_by_a_refit(kernel, readout):
+    model, X = random_model(kernel, readout, n_rows=400)
+    before, after = (coarsely(model, X[:200], 4, refit=refit).compare(X[200:]) for refit in (False, "auto"))
+    assert after.rms_error <= 1.1 * before.rms_error
+
+
 def test_rounding_in_turn_is_near_the_best_of_all_roundings():
     rng, ours, plain, best = np.random.default_rng(0), 0, 0, 0
     for _ in range(20):

@@ -105,5 +105,5 @@ def test_an_ideal_chip_loses_nothing(fixed, digits, rows):
 
 
 def test_what_it_does_not_cover_is_refused(fixed, digits):
-    with pytest.raises(ValueError, match=r"does not cover trim\.patterns"):
-        predict_accuracy(fixed, *digits[2:], chip=IDEAL.replace({"trim.patterns": 64}))
+    with pytest.raises(ValueError, match=r"does not cover mismatch\.stuck_at_one"):
+        predict_accuracy(fixed, *digits[2:], chip=IDEAL.replace({"mismatch.stuck_at_one": 0.05}))
