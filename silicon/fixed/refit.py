@@ -1,6 +1,7 @@
 """Refitting a FixedMachine's coefficients to its float model, on the kernel values of the rounded vectors."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ...algorithms.batching import spaced
 from .least_squares import fit_coefficients
@@ -43,7 +44,8 @@ def _fitted(fixed: FixedMachine, Z: np.ndarray, rng: np.random.Generator) -> Fix
     values, codes = np.empty((len(rows), fixed.n_support), np.int32), fixed.encoder(rows)
     for block in fixed.blocks(len(rows)):
         values[block] = fixed.values_of(fixed.reduce(codes[block]))
-    return fit_coefficients(fixed, fixed.source.scores_of_inputs(rows), values)
+    with threadpool_limits(1 if len(fixed.groups.sizes) > 2 else None):  # many small problems do not share
+        return fit_coefficients(fixed, fixed.source.scores_of_inputs(rows), values)
 
 
 def with_mixtures(Z: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -25,7 +25,7 @@ Run = Callable[[np.ndarray], Sequence[np.ndarray]]
 class Verdict(NamedTuple):
     """A design's `score` on the held rows, the `loss` that is expected of it on new rows, and its `doubt`.
 
-    `strain` is by how much more it differs from float on the moved rows than float errs, with its doubt.
+    `strain` is twice the excess of its differences on the moved rows over float's errors, with its doubt.
     """
 
     score: float
@@ -70,7 +70,7 @@ class Judge:
             loss, doubt = loss + np.clip(loss, 0, _HOPELESS), 2 * doubt
         if self.moved and loss < _HOPELESS:
             agreement = np.mean([self.moved.assess(fixed, scores)[0] for scores in run(self.moved.X)])
-            strain = self.float_score - agreement + _CAUTION * np.sqrt((1 - agreement) / _MOVED_ROWS)
+            strain = 2 * (self.float_score - agreement) + _CAUTION * np.sqrt((1 - agreement) / _MOVED_ROWS)
         return Verdict(score, float(loss), float(doubt), float(strain))
 
     def _answers(self, model: Expansion, scores: np.ndarray) -> np.ndarray:
