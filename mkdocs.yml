@@ -82,6 +82,7 @@ nav:
       - Plots and notebooks: plots.md
   - Verilog:
       - Cores: rtl.md
+      - The manifest: manifest.md
       - FPGAs: fpga.md
       - The chip's digital side: digital-side.md
   - API reference:  # the hooks add a page for each public package

@@ -1,22 +1,20 @@
-"""The instant estimate against Yosys, over kernels, widths, options and the three families."""
+"""The instant estimate against Yosys and nextpnr's packer, over kernels, widths, options and families.
 
+python benchmarks/fpga_estimate.py [TARGET ...]
+"""
+
+import sys
 import tempfile
-from pathlib import Path
 
 from fpga_timing import digits
 
 from kernsil.algorithms import SVC, SVR, KernelLogisticRegression, kernels
 from kernsil.rtl import generate
-from kernsil.rtl.targets.devices import TARGETS
 from kernsil.silicon import quantize
 from kernsil.sim import estimate
-from kernsil.sim.synthesis import steps
+from kernsil.sim.synthesis.flow import counted
 
-CELLS = {
-    "ecp5-85k": ("MULT18X18D", "DP16KD"),
-    "ice40-up5k": ("SB_MAC16", "SB_RAM40_4K"),
-    "xc7a100t": None,
-}
+TARGETS = ("ecp5-85k", "ice40-up5k", "xc7a100t", "nexus-lifcl40", "gowin-gw2a18")
 GAUSSIAN = kernels.Gaussian(gamma=0.1)
 CASES = {
     "linear": (SVC(kernel=kernels.Linear()), {}, {"lanes": 4}),
@@ -31,11 +29,11 @@ X, y = (part[:200] for part in digits())
 for case, (model, widths, options) in CASES.items():
     with tempfile.TemporaryDirectory() as folder:
         core = generate(quantize(model.fit(X, y), X, **widths), folder, **options)
-        for target, names in CELLS.items():
-            cells = steps.map_to_cells(Path(folder), [core.top.name], core.top.stem, TARGETS[target])
-            dsps, brams = [cells.get(name, 0) for name in names] if names else steps.xilinx_counts(cells)[2:]
-            guess = estimate(core, target)
+        for target in sys.argv[1:] or TARGETS:
+            guess, found = estimate(core, target), counted(core, target)
             print(
-                f"{case:22}{target:12}DSP {guess.dsps:3} for {dsps:3}, BRAM {guess.brams:3} for {brams:3}",
+                f"{case:22}{target:15}LUTs {guess.luts:5} for {found.luts:5} "
+                f"({guess.luts / found.luts - 1:+4.0%}), "
+                f"DSP {guess.dsps:3} for {found.dsps:3}, BRAM {guess.brams:3} for {found.brams:3}",
                 flush=True,
             )

@@ -16,9 +16,9 @@ Folder = Annotated[Path, argument("DIR", "A folder from 'kernsil verilog'.")]
 def verilog(
     fixed: Fixed,
     folder: Annotated[Path, writes("DIR", "The folder to write.")],
-    lanes: Annotated[int | None, option("N", "Multiply-adds a cycle; 8 by default.")] = None,
+    lanes: Annotated[int | None, option("N", "Multiply-adds a cycle; 8 by default if folded.")] = None,
     throughput: Annotated[float | None, option("N", "Vectors a second to reach, instead of --lanes.")] = None,
-    clock_mhz: Annotated[float, option("MHZ", "The clock that --throughput assumes.")] = 100,
+    clock_mhz: Annotated[float, option("MHZ", "The clock for --throughput and an unrolled pipeline.")] = 100,
     name: Annotated[str, option("NAME", "The top module's name.")] = "kernsil_core",
     output: Annotated[
         str, option("WHAT", "What the core sends: scores, decision or kernel.", "--emit")
@@ -27,7 +27,17 @@ def verilog(
     capacity: Annotated[int | None, option("N", "Room for support vectors, if reloadable.")] = None,
     logic_bits: Annotated[int, option("N", "Operands this narrow take no DSP block.")] = 6,
     vectors: Annotated[str | None, option("DATA", "Rows for the testbench to check.")] = None,
-    target: Annotated[str, option("FPGA", "The device to estimate resources for.")] = "ecp5-85k",
+    target: Annotated[
+        str | None, option("FPGA", "The device to build for, with its DSP and RAM cells.")
+    ] = None,
+    architecture: Annotated[str | None, option("NAME", "folded (the default), unrolled or batched.")] = None,
+    features_per_beat: Annotated[int | None, option("N", "Codes in an input beat.")] = None,
+    batch: Annotated[int | None, option("N", "Vectors that a batched core takes together.")] = None,
+    memory: Annotated[
+        str, option("WHERE", "The model's place: internal, or external over AXI4.")
+    ] = "internal",
+    bus_bits: Annotated[int, option("N", "The width of the external memory's bus.")] = 64,
+    base_address: Annotated[int, option("N", "Where the memory image lies on that bus.")] = 0,
     as_json: Json = False,
     *,
     layout: DataFlags,
@@ -45,8 +55,10 @@ def verilog(
     X = None if vectors is None else read_data(vectors, machine, labels=False, **layout).X
     options: dict[str, Any] = {"lanes": lanes, "throughput": throughput, "clock_mhz": clock_mhz, "name": name}
     options |= {"output": output, "reloadable": reloadable, "capacity": capacity, "logic_bits": logic_bits}
-    needs = estimate(machine, target, **options)
+    options |= {"target": target, "architecture": architecture, "features_per_beat": features_per_beat}
+    options |= {"batch": batch, "memory": memory, "bus_bits": bus_bits, "base_address": base_address}
     core = generate(machine, folder, X=X, **options)
+    needs = estimate(core)
     found = {key: getattr(core, key) for key in ("top", "lanes", "cycles_per_vector", "latency_cycles")}
     report(as_json, found | {"estimate": asdict(needs)}, f"Wrote {core}", needs)
 
@@ -84,7 +96,7 @@ def verify(
 
 def synth(
     folder: Folder,
-    target: Annotated[str | None, option("FPGA", "The device; ecp5-85k, or the board's.")] = None,
+    target: Annotated[str | None, option("FPGA", "The device; the board's, the core's or ecp5-85k.")] = None,
     board: Annotated[
         str | None, option("NAME", "Make a bitstream, with a UART: icebreaker or ulx3s.")
     ] = None,
@@ -102,7 +114,7 @@ def synth(
     if instant and (board or clock_mhz):
         raise ValueError("--estimate takes a --target, and neither --board nor --clock-mhz")
     if instant:
-        result = estimate(folder, target or "ecp5-85k")
+        result = estimate(folder, target)
     else:
         result = synthesize(folder, target, board=board, clock_mhz=clock_mhz, seed=seed)
     report(as_json, asdict(result), str(result))

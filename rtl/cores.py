@@ -10,8 +10,9 @@ from .export.folder import Generated, write_core
 from .export.verilog import inventory_of
 from .shell.design import CoreDesign, Top
 from .shell.manifest import MODEL, blaming_manifest, manifest_of, read_manifest
-from .shell.options import Options, Output
+from .shell.options import Options, Output, Storage
 from .shell.registers import CONTROL
+from .targets.devices import find_target
 
 
 def generate(
@@ -26,7 +27,13 @@ def generate(
     reloadable: bool = False,
     capacity: int | None = None,
     logic_bits: int = Options.logic_bits,
-    architecture: str = Options.architecture,
+    architecture: str | None = None,
+    target: str | None = None,
+    features_per_beat: int | None = None,
+    batch: int | None = None,
+    memory: Storage = Options.memory,
+    bus_bits: int = Options.bus_bits,
+    base_address: int = Options.base_address,
     X: Any = None,
     lengths: Any = None,
 ) -> Generated:
@@ -35,15 +42,23 @@ def generate(
     Args:
         fixed: The machine that the core equals in every bit.
         directory: The folder to write. A core that it already holds is replaced.
-        lanes: The most terms g(x, s) a cycle, 8 by default. The core is the quickest within that.
+        lanes: The most terms g(x, s) a cycle. The core is the quickest within that. By default a folded core
+            has 8, and a batched one what suits `target`.
         throughput: Vectors a second, instead of `lanes`. The core is the smallest that reaches it.
-        clock_mhz: The clock that `throughput` and the data sheet assume.
+        clock_mhz: The clock that `throughput`, the data sheet and an unrolled core's pipeline assume.
         name: The top module, and the prefix of the other modules and files.
         output: The "scores" followed by any decision, the "decision" alone, or the "kernel" values.
         reloadable: Whether an AXI4-Lite port can load another model.
         capacity: The support vectors that a reloadable core holds; by default a quarter more than `fixed`.
         logic_bits: A product with an operand of at most this many bits takes no DSP block.
-        architecture: How the core is built. There is one way, "folded".
+        architecture: "folded", the default, takes one vector at a time. "unrolled" takes a whole vector every
+            clock. "batched" shares each word of the model among several vectors.
+        target: The chip, such as "ecp5-85k". The core may then name that family's DSP and RAM cells.
+        features_per_beat: The codes in an input beat; by default 1 in a folded core. A batched one chooses.
+        batch: The vectors that a batched core works on together: 1, 2, 4, 8 or 16. By default it chooses.
+        memory: "external" reads support vectors and coefficients over AXI4, in a batched core.
+        bus_bits: The width of that bus's data.
+        base_address: Where the memory image lies on that bus, a multiple of 4096.
         X: Raw rows for the testbench, shape (n, features); by default support vectors and extreme codes.
         lengths: For forward decoding, the rows of each sequence in `X`.
 
@@ -60,6 +75,12 @@ def generate(
         capacity=capacity,
         logic_bits=logic_bits,
         architecture=architecture,
+        target=target,
+        features_per_beat=features_per_beat,
+        batch=batch,
+        memory=memory,
+        bus_bits=bus_bits,
+        base_address=base_address,
     )
     return write_core(_design(fixed, options), Path(directory), X, lengths)
 
@@ -114,12 +135,13 @@ def read_design(directory: StrPath) -> CoreDesign:
 
 
 def _described(design: CoreDesign) -> dict[str, Any]:
-    return manifest_of(design, inventory_of(Top(design), design.name))
+    return manifest_of(design, inventory_of(Top(design), design.name, design.options.target))
 
 
 def _design(fixed: FixedMachine, options: Options, saved: dict[str, Any] | None = None) -> CoreDesign:
     if (chosen := options.architecture) not in ARCHITECTURES:
         raise ValueError(f"architecture must be one of {', '.join(ARCHITECTURES)}, not {chosen!r}")
+    find_target(options.target)
     design = ARCHITECTURES[chosen](fixed, options, saved)
     if options.reloadable and design.registers is None:
         raise ValueError(f"the {chosen} architecture cannot be reloadable")

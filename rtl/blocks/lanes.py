@@ -10,11 +10,13 @@ from ...silicon.fixed import reductions
 from ...silicon.fixed.integers import Span
 from . import memory
 from .multiplier import LogicOrDspMultiplier
-from .pipeline import register, shape_of
+from .pipeline import register, shape_of, truth_table
 from .settings import Loads, Setting, check_fits
 
 SQUARE_TABLE_BITS = 6
 MAX_PAIR_TABLE_WORDS = 2**23
+_INPUT, _SUPPORT = 1, 2
+"""The axes of a reduction's pair tables."""
 
 
 class Lane(ABC):
@@ -24,10 +26,10 @@ class Lane(ABC):
     """
 
     latency: int
-    has_offsets = False
+    has_offsets, reads_support = False, True
 
     def __init__(self, name: str, reduction: Any, *, reloadable: bool, logic_bits: int) -> None:
-        self.name, self.reloadable = name, reloadable
+        self.name, self.reloadable, self.columns = name, reloadable, np.sort(reduction.columns)
         self.code, self.stored = unsigned(reduction.input_bits), unsigned(reduction.support_bits)
         self.total = shape_of(reduction.span)
         self.multipliers: list[tuple[int, int, int]] = []
@@ -40,6 +42,10 @@ class Lane(ABC):
     @abstractmethod
     def term(self, m: Module, x: Value, s: Value) -> Value:
         """g(x, s), after `latency` cycles."""
+
+    def beats(self, features_per_beat: int) -> np.ndarray:
+        """The input beats that have any of its columns. Lanes pass over the whole of each."""
+        return np.unique(self.columns // features_per_beat)
 
     def entries(self, reduction: Any) -> np.ndarray:
         """What the support memory holds: shape (support vectors, columns)."""
@@ -131,11 +137,14 @@ class SquareLane(ComparisonLane):
         operand = self._distance(m, x, s) if self.in_logic else self._difference(m, x, s)
         if not self.tabulated:
             return self.product.build(m, operand, operand)[: 2 * self.bits]
-        codes = range(2**self.bits)
-        columns = [sum((code**2 >> bit & 1) << code for code in codes) for bit in range(2 * self.bits)]
-        return register(
-            m, Cat(Const(column, len(codes)).bit_select(operand, 1) for column in columns), "square"
-        )
+        return squared(m, operand)
+
+
+def squared(m: Module, value: Value) -> Value:
+    """value², a cycle later, from a truth table."""
+    return register(
+        m, truth_table([code**2 for code in range(2 ** len(value))], 2 * len(value), value), "square"
+    )
 
 
 class TableLane(Lane):
@@ -160,27 +169,64 @@ class TableLane(Lane):
         return np.full(len(reduction.support), -padding * int(reduction.tables[0, 0, 0]) * self.shared)
 
     def tables(
-        self, reduction: reductions.PairTable, by_column: np.ndarray, width: int, steps: int, rows: int
+        self, reduction: reductions.PairTable, places: np.ndarray, width: int, rows: int
     ) -> list[Setting]:
-        """The table of each of `width` feature lanes, or one for them all."""
+        """The table of each of `width` feature lanes, or one for them all. `places` are the reducer's."""
         if (len(reduction.tables) == 1) != self.shared:
             raise ValueError("one kernel has a pair table for each feature, and the other has one for all")
-        size = 2 ** (self.code.width + self.stored.width)
+        tables, steps = self._tables(reduction), len(places) // width
+        size = tables.shape[1]
         if (words := size * width * rows * (1 if self.shared else steps)) > MAX_PAIR_TABLE_WORDS:
             raise ValueError(
                 f"the lanes' pair tables would take {words:,} words of {self.entry.width} bits, "
                 f"and the limit is {MAX_PAIR_TABLE_WORDS:,} words: use fewer bits or fewer lanes"
             )
-        tables = reduction.tables.reshape(-1, size)
         if self.shared:
             return [Setting(f"{self.name}_pairs", self.entry, tables[0].tolist(), size)]
-        tables = np.pad(tables[by_column], ((0, width * steps - len(tables)), (0, 0)))
+        tables = np.pad(tables, ((0, 1), (0, 0)))[places]
         return [
             Setting(
                 f"{self.name}_pairs{lane}", self.entry, tables[lane::width].ravel().tolist(), size * steps
             )
             for lane in range(width)
         ]
+
+    def _tables(self, reduction: reductions.PairTable) -> np.ndarray:
+        return reduction.tables.reshape(len(reduction.tables), -1)
+
+
+class InputLane(TableLane):
+    """g(x) alone, as in a normalised kernel's k(x, x). One sum serves every support vector."""
+
+    reads_support = False
+
+    def term(self, m: Module, x: Value, s: Value) -> Value:
+        return x
+
+    def _tables(self, reduction: reductions.PairTable) -> np.ndarray:
+        if _varies(reduction, _SUPPORT):
+            raise ValueError("its kernel has a pair table where the core's reads only the input")
+        return reduction.tables[:, :, 0]
+
+
+class ConstantLane(Lane):
+    """g(s) alone, as in a normalised kernel's k(s, s). Its sums are constants, so it takes no lanes."""
+
+    has_offsets, reads_support, latency = True, False, 0
+
+    def _prepare(self, reduction: reductions.PairTable, logic_bits: int) -> None:
+        self._hold(reduction, reduction.entry_bits + 1)
+
+    def beats(self, features_per_beat: int) -> np.ndarray:
+        return self.columns[:0]
+
+    def term(self, m: Module, x: Value, s: Value) -> Value:
+        return Const(0)
+
+    def offsets(self, reduction: reductions.PairTable, padding: int) -> np.ndarray:
+        if _varies(reduction, _INPUT):
+            raise ValueError("its kernel has a pair table where the core's reads only the support vectors")
+        return reduction.pair(np.zeros_like(reduction.support), reduction.support).sum(axis=1)
 
 
 LANES: dict[type[reductions.Reduction], type[Lane]] = {
@@ -190,3 +236,21 @@ LANES: dict[type[reductions.Reduction], type[Lane]] = {
     reductions.Intersection: MinimumLane,
     reductions.PairTable: TableLane,
 }
+
+
+def lane_for(name: str, reduction: Any, *, reloadable: bool, logic_bits: int, narrow: bool = True) -> Lane:
+    """The lane of a reduction. If `narrow`, a pair table loses an operand that it ignores."""
+    kind = LANES[type(reduction)]
+    if kind is TableLane and narrow:
+        kind = (
+            ConstantLane
+            if not _varies(reduction, _INPUT)
+            else kind
+            if _varies(reduction, _SUPPORT)
+            else InputLane
+        )
+    return kind(name, reduction, reloadable=reloadable, logic_bits=logic_bits)
+
+
+def _varies(reduction: reductions.PairTable, axis: int) -> bool:
+    return bool((reduction.tables != reduction.tables.take([0], axis)).any())

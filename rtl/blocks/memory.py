@@ -1,13 +1,12 @@
 """Memories of any size with one fixed latency, cut into banks so that no cycle holds a RAM and a selector."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from amaranth.hdl import Const, Module, Value
-from amaranth.lib.memory import Memory
 
-from .pipeline import ceil_div, delay, power_of_two, register, select, select_latency
+from .cells import Write, ram
+from .pipeline import ceil_div, delay, power_of_two, select, select_latency
 from .settings import Bank, LoadPort, Loads, Setting
 
 MAX_BANKS = 16
@@ -15,12 +14,6 @@ LATENCY = 3 + select_latency(MAX_BANKS)
 """An address register, the RAM, a data register, and the choice of bank."""
 
 BLOCK_BITS, BLOCK_DEPTH = 18 * 1024, 1024
-
-
-class Write(NamedTuple):
-    addr: Value
-    data: Value
-    en: Value
 
 
 def read(
@@ -39,19 +32,13 @@ def read(
     address = delay(m, address, LATENCY - 2 - select_latency(len(starts)))
     outputs = []
     for number, start in enumerate(starts):
-        memory = Memory(shape=width, depth=max(min(size, depth - start), 2), init=words[start : start + size])
-        m.submodules[f"{name}_bank{number}" if depth > size else name] = memory
-        reader = memory.read_port()
-        m.d.comb += reader.addr.eq(address)
-        if write is not None:
-            writer = memory.write_port()
-            chosen = write.addr[bits:] == number if depth > size else 1
-            m.d.comb += [
-                writer.addr.eq(write.addr),
-                writer.data.eq(write.data),
-                writer.en.eq(write.en & chosen),
-            ]
-        outputs.append(register(m, reader.data, name))
+        chosen = write
+        if write is not None and depth > size:
+            chosen = Write(write.addr, write.data, write.en & (write.addr[bits:] == number))
+        bank = f"{name}_bank{number}" if depth > size else name
+        outputs.append(
+            ram(m, bank, width, min(size, depth - start), address, words[start : start + size], chosen)
+        )
     return select(m, outputs, delay(m, address[bits:], 2)) if depth > size else outputs[0]
 
 

@@ -1,11 +1,14 @@
 """Products of any width, pipelined so that no cycle holds more than one multiplier or adder."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 from amaranth import Module, Mux, Shape, Signal, Value
 from amaranth.utils import ceil_log2
 
+from . import cells
 from .pipeline import adder_tree, register, tree_latency
 
 LIMB_BITS = 17
@@ -31,7 +34,7 @@ class Multiplier:
 
     def build(self, m: Module, a: Value, b: Value) -> Value:
         pairs = product(enumerate(_limbs(a)), enumerate(_limbs(b)))
-        terms = [register(m, x * y, "product").shift_left(LIMB_BITS * (i + j)) for (i, x), (j, y) in pairs]
+        terms = [cells.product(m, x, y).shift_left(LIMB_BITS * (i + j)) for (i, x), (j, y) in pairs]
         return adder_tree(m, terms, (a * b).shape())
 
 
@@ -68,6 +71,15 @@ class LogicOrDspMultiplier:
         if narrow.shape().signed:
             rows[-1] = -rows[-1]
         return adder_tree(m, rows, (a * b).shape())
+
+
+def tallied(*parts: Any) -> list[tuple[int, int, int]]:
+    """The `multipliers` of those of the parts that are not None, with equal ones counted together."""
+    counts: Counter[tuple[int, int]] = Counter()
+    for part in parts:
+        for a, b, count in part.multipliers if part else ():
+            counts[a, b] += count
+    return [(a, b, count) for (a, b), count in counts.items()]
 
 
 def _width(operand: Value, beside: Value) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from amaranth.hdl import Const, Module, Mux, Shape, Signal, Value, unsigned
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value, unsigned
 
 from ...silicon.fixed.integers import Span
 
@@ -105,6 +105,14 @@ def pick(choices: Sequence[Value], index: Value) -> Value:
         return choices[0]
     bit = tree_latency(len(choices)) - 1
     return Mux(index[bit], pick(choices[1 << bit :], index), pick(choices[: 1 << bit], index))
+
+
+def truth_table(entries: Sequence[int], bits: int, index: Value) -> Value:
+    """The low `bits` of entries[index] within the cycle, in logic."""
+    columns = [sum((entry >> bit & 1) << at for at, entry in enumerate(entries)) for bit in range(bits)]
+    return Cat(
+        Const(column, 2 ** len(index)).bit_select(index, 1) if column else Const(0, 1) for column in columns
+    )
 
 
 def count(m: Module, final: Value | int, advance: Value, name: str = "count") -> tuple[Signal, Value]:

@@ -1,7 +1,8 @@
 """How the work is spread over lanes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +21,11 @@ class Plan:
     widths: tuple[int, ...]
     channels: int = 1
     rows_per_channel: int = 1
+
+    @classmethod
+    def of(cls, saved: Mapping[str, Any]) -> Self:
+        """The plan that a manifest records."""
+        return cls(saved["steps"], tuple(saved["widths"]), saved["channels"], saved["rows_per_channel"])
 
     @property
     def rows(self) -> int:

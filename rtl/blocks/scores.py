@@ -61,7 +61,7 @@ class ScoreStage:
         self.lanes = ceil_div(self.groups.fan_out, plan.spacing)
         self.phases = ceil_div(self.groups.fan_out, self.lanes)
         self.terms = terms_of(self.groups)
-        self.coef = signed(max(fixed.coef_bits, _span(fixed.coef).bits + (fixed.coef.min() >= 0)))
+        self.coef = coefficient_shape(fixed)
         self.product = LogicOrDspMultiplier(kernel, self.coef, logic_bits)
         self.multipliers = [(a, b, n * self.lanes * plan.channels) for a, b, n in self.product.multipliers]
         self._partials = len(self.groups.sizes) * self.phases
@@ -103,6 +103,20 @@ class ScoreStage:
         phase = burst(m, beat, self.phases)
         address, _ = count(m, memory.limit(m, last_coefficient, loads), phase, "coefficient")
         word = memory.read_setting(m, coefficients, address, loads)
+        return self.weigh(m, word, biases, loads, beat, phase, values, slots)
+
+    def weigh(
+        self,
+        m: Module,
+        word: Value,
+        biases: Setting,
+        loads: Loads,
+        beat: Value,
+        phase: Value,
+        values: list[Value],
+        slots: int,
+    ) -> stream.Interface:
+        """`build`, where each `word` of coefficients comes from elsewhere, LEAD cycles after its `phase`."""
         weights, arrived = iter(split(word[1:], self.coef)), delay(m, beat, LEAD, reset=True)
         held = [Signal(self.product.a, name="kernel_value", reset_less=True) for _ in values]
         with m.If(arrived):
@@ -188,6 +202,10 @@ class ScoreStage:
         return Setting(
             "sources", unsigned(1 + partial_bits + index_shape(self.lanes).width), words, len(words)
         )
+
+
+def coefficient_shape(fixed: FixedMachine) -> Shape:
+    return signed(max(fixed.coef_bits, _span(fixed.coef).bits + bool(fixed.coef.min() >= 0)))
 
 
 def terms_of(groups: Groups) -> int:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from amaranth import Const, Module, Shape, Signal, Value
-from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2
 
 from ...silicon.fixed.integers import Span
-from .pipeline import register, span_of
+from .cells import Ram, ram
+from .pipeline import span_of
 
-READ_LATENCY = 2
+READ_LATENCY = Ram.LATENCY
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,10 @@ class Bank:
         m, setting = self._m, self._settings[name]
         if setting.depth == 1:
             return self.value(name)
-        words = setting.words()
-        m.submodules[name] = memory = Memory(shape=setting.shape.width, depth=setting.depth, init=words)
-        port = memory.read_port()
-        m.d.comb += port.addr.eq(address)
-        if name in self._loads:
-            load, write = self._loads[name], memory.write_port()
-            m.d.comb += [write.addr.eq(load.addr), write.data.eq(load.data), write.en.eq(load.en)]
-        return register(m, port.data.as_signed() if setting.shape.signed else port.data, name=name)
+        word = ram(
+            m, name, setting.shape.width, setting.depth, address, setting.words(), self._loads.get(name)
+        )
+        return word.as_signed() if setting.shape.signed else word
 
 
 def check_fits(what: str, span: Span, shape: Shape) -> None:

@@ -27,7 +27,7 @@ class StagePlan:
         self.reloadable = reloadable
         spans = fixed.spans[: len(fixed.reductions)]
         self.inputs = [shape_of(span) for span in spans] if inputs is None else list(inputs)
-        self.sources = [_sources(stage) for stage in fixed.stages]
+        self.sources = [sources_of(stage) for stage in fixed.stages]
         self._wiring = _wiring(fixed)
         self.shapes, self.times = list(self.inputs), [0] * len(self.inputs)
         self.stages: list[Any] = []
@@ -93,7 +93,7 @@ class KernelStages(wiring.Component):
         return m
 
 
-def _sources(stage: Stage) -> tuple[int, ...]:
+def sources_of(stage: Stage) -> tuple[int, ...]:
     match stage:
         case LookUp():
             return (stage.source,)
@@ -108,7 +108,7 @@ def _wiring(fixed: FixedMachine) -> str:
     names = {LookUp: "table", WeightedSum: "sum", Multiplication: "product"}
     labels = [f"r{i}" for i in range(len(fixed.reductions))] + [f"s{i}" for i in range(len(fixed.stages))]
     steps = [
-        f"s{i} = {names[type(stage)]}({', '.join(labels[source] for source in _sources(stage))})"
+        f"s{i} = {names[type(stage)]}({', '.join(labels[source] for source in sources_of(stage))})"
         for i, stage in enumerate(fixed.stages)
     ]
     return "; ".join(steps) or "no stage after the reduction"

@@ -1,10 +1,14 @@
-"""The two buffers that stand between free-running pipelines and back-pressure."""
+"""The buffers that stand between free-running pipelines and back-pressure."""
 
+from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.fifo import SyncFIFOBuffered
+
+from .pipeline import count, pick
 
 QUEUE_LATENCY = 2
 
@@ -32,3 +36,16 @@ def skid_buffer(m: Module, axis: Any, *, data: Value, last: Value, user: Value, 
     word = front[:-2].as_signed() if data.shape().signed else front[:-2]
     m.d.comb += [axis.tdata.eq(word), axis.tlast.eq(front[-2]), axis.tuser.eq(front[-1])]
     return ready
+
+
+def in_turn(m: Module, sources: Sequence[stream.Interface], length: int) -> stream.Interface:
+    """`length` values from each of the sources in turn, a cycle on."""
+    out, moved = stream.Signature(sources[0].payload.shape()).create(path=("merged",)), Signal()
+    turn, _ = count(m, len(sources) - 1, moved & count(m, length - 1, moved, "value")[1], "turn")
+    data, valid = (pick([getattr(source, name) for source in sources], turn) for name in ("payload", "valid"))
+    axis = SimpleNamespace(
+        tdata=out.payload, tvalid=out.valid, tready=out.ready, tlast=Signal(), tuser=Signal()
+    )
+    ready = skid_buffer(m, axis, data=data, last=Const(0, 1), user=Const(0, 1), valid=valid)
+    m.d.comb += [moved.eq(valid & ready), *(s.ready.eq(ready & (turn == n)) for n, s in enumerate(sources))]
+    return out

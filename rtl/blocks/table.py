@@ -95,7 +95,7 @@ class TablePlan:
         # The segment is 2^shift wide, where shift is the length of `excess` in bits.
         floor = Cat(less(bit, min_shift) for bit in range(1 << self._shift.width))
         excess = register(m, (distance >> mantissa_bits).shift_right(1) | floor, name="excess")
-        shift = narrowed(m, _bit_length(m, excess), self._shift, "shift")
+        shift = narrowed(m, bit_length(m, excess), self._shift, "shift")
 
         point = self._multiplier.b.width
         coarse = register(
@@ -110,7 +110,7 @@ class TablePlan:
         return address, narrowed(m, aligned[:point] & mask, self._multiplier.b, "fraction")
 
 
-def _bit_length(m: Module, value: Value) -> Value:
+def bit_length(m: Module, value: Value) -> Value:
     """int.bit_length, as a tree of multiplexers."""
 
     def leading_one(bits: Value) -> Value:

@@ -15,7 +15,7 @@ def board_files(manifest: Mapping[str, Any], ports: PortWidths, board: Board) ->
     top, (suffix, constraints) = f"{manifest['name'][:59]}_uart", board.constraints()
     reply_s = manifest["output"]["beats"] * manifest["output"]["tdata_bits"] // 8 * FRAME_BITS / BAUD
     timeout = 2 + ceil(reply_s + manifest["latency_cycles"] / (board.clock_mhz * 1e6))
-    return emit(SerialCore(manifest, ports, board.divisor), top).files | {
+    return emit(SerialCore(manifest, ports, board.divisor, board.held_high), top).files | {
         f"{top}.{suffix}": constraints,
         "host.py": render("host.py.in", baud=BAUD, timeout=timeout),
     }

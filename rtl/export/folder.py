@@ -34,8 +34,8 @@ class Generated:
         return self.manifest["plan"]["lanes"]
 
     @property
-    def cycles_per_vector(self) -> int:
-        """Clock cycles from one vector to the next, while the streams never stall."""
+    def cycles_per_vector(self) -> int | float:
+        """Clock cycles from one vector to the next while the streams never stall; if batched, the mean."""
         return self.manifest["cycles_per_vector"]
 
     @property
@@ -49,19 +49,24 @@ class Generated:
     def __repr__(self) -> str:
         return (
             f"{self.top}: {self.lanes} lane{'s' * (self.lanes > 1)}, "
-            f"{self.cycles_per_vector:,} cycles a vector, latency {self.latency_cycles:,} cycles"
+            f"{self.cycles_per_vector:,} cycle{'s' * (self.cycles_per_vector != 1)} a vector, "
+            f"latency {self.latency_cycles:,} cycles"
         )
 
 
 def write_core(design: CoreDesign, directory: Path, X: Any, lengths: Any) -> Generated:
     """Nothing is written until every text is made, so a refusal leaves the folder as it was."""
     fixed, earlier = design.fixed, _earlier_files(directory)
-    texts = testbench_files(design, Stimulus.of(design.streams, fixed, X, lengths))
-    emitted = emit(Top(design), design.name)
+    texts: dict[str, str | bytes] = {
+        **testbench_files(design, Stimulus.of(design.streams, fixed, X, lengths))
+    }
+    emitted = emit(Top(design), design.name, design.options.target)
     manifest = manifest_of(design, emitted.inventory)
     texts |= emitted.files
     texts[manifest["files"]["header"]] = c_header(manifest, fixed)
     texts[manifest["files"]["data_sheet"]] = data_sheet(manifest, fixed)
+    if design.image:
+        texts[manifest["files"]["image"]] = design.image.data
     texts[MANIFEST] = json.dumps(manifest, indent=2) + "\n"
     fixed.save(directory / MODEL)
     write_files(directory, texts)
@@ -71,16 +76,17 @@ def write_core(design: CoreDesign, directory: Path, X: Any, lengths: Any) -> Gen
     return Generated(directory, manifest)
 
 
-def write_files(directory: Path, texts: Mapping[str, str]) -> None:
+def write_files(directory: Path, texts: Mapping[str, str | bytes]) -> None:
     for file, text in texts.items():
         with atomic(directory / file) as scratch:
-            scratch.write_bytes(text.encode())
+            scratch.write_bytes(text.encode() if isinstance(text, str) else text)
 
 
 def copy_core(directory: StrPath, destination: Path, *others: str) -> None:
     """Copy a core's Verilog and memories, and these `others` of its files, to where a tool can work."""
     manifest = read_manifest(directory)
-    for file in (f"{manifest['options']['name']}.v", *manifest["files"]["memories"], *others):
+    image = [manifest["files"]["image"]] if "image" in manifest["files"] else []
+    for file in (f"{manifest['options']['name']}.v", *manifest["files"]["memories"], *image, *others):
         shutil.copyfile(Path(directory) / file, destination / Path(file).name)
 
 

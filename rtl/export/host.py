@@ -44,7 +44,10 @@ class Host:
         """
         if not isinstance(self.fixed.readout, Forward):
             check_no_lengths(lengths)
-        codes = self.fixed.encode(X).astype(f"<u{self._manifest['input']['tdata_bits'] // 8}")
+        source, codes = self._manifest["input"], self.fixed.encode(X)
+        per_beat = source.get("values_per_beat", 1)
+        codes = np.pad(codes, ((0, 0), (0, -codes.shape[1] % per_beat)))
+        codes = codes.astype(f"<u{source['tdata_bits'] // per_beat // 8}")
         starts, output = sequence_starts(len(codes), lengths), self._manifest["output"]
         size, replies = output["beats"] * output["tdata_bits"] // 8, bytearray()
         for n in track(range(len(codes)), "Running the board"):
@@ -60,7 +63,8 @@ class Host:
         for field in output["fields"]:
             values = np.frombuffer(replies, f"<{'i' if field['signed'] else 'u'}{value_bytes}")
             packets = values.reshape(len(codes), size // value_bytes)
-            fields[field["name"]] = packets[:, field["first_beat"] :][:, : field["count"]].astype(np.int64)
+            first = field["first_beat"] * output["values_per_beat"] + field.get("first_slot", 0)
+            fields[field["name"]] = packets[:, first:][:, : field["count"]].astype(np.int64)
         return fields
 
     def predict(self, X: Any, *, lengths: Any = None) -> np.ndarray:

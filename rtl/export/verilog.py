@@ -1,29 +1,36 @@
 """From an Amaranth component to Verilog-2005, with the memories' contents in `$readmemh` files."""
 
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import reduce
 from operator import and_, or_
 
 from amaranth.back import rtlil
-from amaranth.hdl import ClockSignal, Const, Fragment, Instance, Value
+from amaranth.hdl import ClockSignal, Const, Fragment, Instance, Module, Value
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 
 from ...algorithms.progress import track
+from ..blocks.cells import STORAGE, Product, Ram
+from ..blocks.pipeline import ceil_div
 from ..shell.manifest import Inventory, MemoryInfo
 from ..shell.names import check_name
+from ..targets.devices import ECP5, find_target
 from ..targets.logic import logic_of
+from . import ecp5
 from .render import render
 
-WAIVERS = ("WIDTH", "UNUSEDSIGNAL", "DECLFILENAME")
+WAIVERS = ("WIDTH", "UNUSED", "DECLFILENAME")
 """The warnings of `verilator --lint-only -Wall` that the emitted file switches off, for itself alone."""
 
 # A full `proc` leaves no `always @*`, which would start as X under SystemVerilog's rules of initialisation.
 _SCRIPT = "read_rtlil <<rtlil\n{}\nrtlil\nproc -norom\nmemory_collect\nwrite_verilog -noattr\n"
+# Newer Verilators object to a register that is given its first value where it is declared.
+_INITIALISED = re.compile(r"^( *)reg ((?:signed )?(?:\[\d+:\d+\] )?)(\S+ ?) = (\S+);$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,12 +44,36 @@ class Emitted:
 class MemoryFiles:
     """An Amaranth platform that swaps simple memories for instances of one module that reads a file.
 
-    Written inline, the contents of a large model take a minute to emit and gigabytes to compile.
+    Written inline, the contents of a large model take a minute to emit and gigabytes to compile. For a
+    `target` whose family has cells, products and large memories become those instead.
     """
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, target: str | None = None) -> None:
+        self.name, self._has_cells = name, target is not None and find_target(target).family.has_cells
         self.memories: dict[Fragment, Memory] = {}
+        self.cells: set[str] = set()
+        self._in_cells: dict[Fragment, MemoryInfo] = {}
+
+    def product_cell(self, block: Product) -> Module | None:
+        if not self._has_cells or min(len(block.a), len(block.b)) < 2:
+            return None
+        self.cells.add("multiplier")
+        return ecp5.multiplier(self.name, block)
+
+    def ram_cells(self, block: Ram) -> Fragment | None:
+        if not self._has_cells:
+            return None
+        width, writable = ecp5.cell_width(block.depth), block.write is not None
+        words = (*block.words, *[0] * (block.depth - len(block.words)))
+        varying = (1 << block.width) - 1 if writable else _varying(words, block.width)
+        bits = varying.bit_count()
+        if width is None or not ECP5.brams(block.depth, bits, writable):
+            return None
+        self.cells.add("block_ram")
+        fragment = Fragment.get(ecp5.block_rams(self.name, block, width, varying), self)
+        info = MemoryInfo("", block.width, block.depth, writable, None, bits, ceil_div(bits, width))
+        self._in_cells[fragment] = info
+        return fragment
 
     def get_memory(self, memory: Memory) -> Fragment:
         readers, writers = memory.read_ports, memory.write_ports
@@ -74,19 +105,22 @@ class MemoryFiles:
         """The swapped memories of an elaborated design, and their words. Equal contents share a file."""
         shared: dict[tuple[int, tuple[int, ...]], str] = {}
         for path, fragment in _walk(top, ()):
-            if (memory := self.memories.get(fragment)) is not None:
-                name, width = _joined(path), len(Value.cast(memory.read_ports[0].data))
+            if fragment in self._in_cells:
+                yield fragment, replace(self._in_cells[fragment], name=_joined(path)), ()
+            elif (memory := self.memories.get(fragment)) is not None:
+                name = _joined(path[:-1] if path[-1] == STORAGE else path)
+                width = len(Value.cast(memory.read_ports[0].data))
                 words, writable = tuple(memory.init), bool(memory.write_ports)
                 blank = writable and not any(words)
                 file = None if blank else shared.setdefault((width, words), f"{self.name}_{name}.mem")
-                varying = width if writable else _varying_bits(words, width)
+                varying = width if writable else _varying(words, width).bit_count()
                 yield fragment, MemoryInfo(name, width, memory.depth, writable, file, varying), words
 
 
-def emit(component: wiring.Component, name: str) -> Emitted:
+def emit(component: wiring.Component, name: str, target: str | None = None) -> Emitted:
     """The module `name` in `name`.v, with `clk`, `rst` and a port for each member of the signature."""
     check_name(name)
-    platform, texts, memories = MemoryFiles(name), {}, []
+    platform, texts, memories = MemoryFiles(name, target), {}, []
     top = Fragment.get(component, platform)
     for instance, info, words in platform.listed(top):
         memories.append(info)
@@ -103,8 +137,10 @@ def emit(component: wiring.Component, name: str) -> Emitted:
         for path, member, value in component.signature.flatten(component)
     }
     text = _yosys(rtlil.convert(top, name, ports=ports, emit_src=False))
-    if memories:
+    text = _INITIALISED.sub(r"\1reg \2\3;\n\1initial \3 = \4;", text)
+    if platform.memories:
         text += render("memory.v", name=name)
+    text += render("ecp5.v", name=name, cells=platform.cells)
     off, on = (
         "".join(f"/* verilator lint_{state} {rule} */\n" for rule in WAIVERS) for state in ("off", "on")
     )
@@ -112,9 +148,9 @@ def emit(component: wiring.Component, name: str) -> Emitted:
     return Emitted(files, Inventory(memories, asdict(logic_of(top))))
 
 
-def inventory_of(component: wiring.Component, name: str) -> Inventory:
+def inventory_of(component: wiring.Component, name: str, target: str | None) -> Inventory:
     """What `emit` would list, without running Yosys."""
-    platform = MemoryFiles(name)
+    platform = MemoryFiles(name, target)
     top = Fragment.get(component, platform)
     return Inventory([info for _, info, _ in platform.listed(top)], asdict(logic_of(top)))
 
@@ -130,8 +166,9 @@ def _walk(fragment: Fragment, path: tuple[str, ...]) -> Iterator[tuple[tuple[str
         yield from _walk(child, (*path, name or f"u{number}"))
 
 
-def _varying_bits(words: tuple[int, ...], width: int) -> int:
-    return ((reduce(or_, words) ^ reduce(and_, words)) % (1 << width)).bit_count()
+def _varying(words: tuple[int, ...], width: int) -> int:
+    """A mask of the bits that are not the same in every word."""
+    return (reduce(or_, words) ^ reduce(and_, words)) % (1 << width)
 
 
 def _joined(path: tuple[str, ...]) -> str:

@@ -3,25 +3,29 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from amaranth.hdl import Module
+from amaranth.hdl import Module, Shape, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...algorithms.wording import keyword
 from ...silicon.fixed.machine import FixedMachine
+from .image import ADDRESS_BITS, Image
 from .options import Options
 from .packets import Streams
-from .ports import axi_lite, axi_stream
+from .ports import axi_lite, axi_read, axi_stream
 from .registers import RegisterMap
 
 SPARE_CAPACITY = 0.25
 
 
 class Design(ABC):
-    """`fixed` as the module `name`. The constructor sets `streams`, and `registers` if it is reloadable."""
+    """`fixed` as the module `name`. The constructor sets `streams`, and any `registers` or `image`."""
 
     streams: Streams
     registers: RegisterMap | None = None
+    image: Image | None = None
+    batch = 1
+    """The vectors that it works on together. The rate is a mean over so many."""
 
     def __init__(self, fixed: FixedMachine, name: str) -> None:
         if not fixed.n_support:
@@ -32,6 +36,7 @@ class Design(ABC):
         """The members of the top module's signature. An architecture may add its own."""
         source = In(axi_stream(self.streams.input_bits, user=self.streams.sequences))
         bus = {"s_axil": In(axi_lite(self.registers.address_bits))} if self.registers else {}
+        bus |= {"m_axi": Out(axi_read(ADDRESS_BITS, self.image.bus_bits))} if self.image else {}
         return {"s_axis": source, "m_axis": Out(axi_stream(self.streams.output_bits)), **bus}
 
     @abstractmethod
@@ -50,15 +55,23 @@ class Figures(NamedTuple):
     `widths` and `plan` have keys of the architecture's choice, and `plan` also has "lanes".
     """
 
-    cycles_per_vector: int
+    cycles_per_vector: int | float
     latency_cycles: int
     multipliers: list[tuple[int, int, int]]
     widths: dict[str, Any]
     plan: dict[str, Any]
 
 
+def mean_cycles(cycles: int, vectors: int) -> int | float:
+    """The cycles a vector, as a whole number if it is one. A batch is a power of two, so it is exact."""
+    return cycles / vectors if cycles % vectors else cycles // vectors
+
+
 class CoreDesign(Design):
     """A core for an FPGA. One that is read from its folder must follow `saved`, its manifest's "plan"."""
+
+    unused: tuple[str, ...] = ("batch", "memory")
+    """The options that do not apply to it, and are refused."""
 
     def __init__(self, fixed: FixedMachine, options: Options, saved: dict[str, Any] | None = None) -> None:
         if not isinstance(fixed, FixedMachine):
@@ -70,6 +83,11 @@ class CoreDesign(Design):
             raise ValueError(
                 f"this model gives values, and has no classes for {keyword('output', 'decision')}"
             )
+        for option in options.given(*self.unused):
+            value = getattr(options, option)
+            raise ValueError(
+                f"the {options.architecture} architecture cannot be built with {keyword(option, value)}"
+            )
         spare = int(fixed.n_support * SPARE_CAPACITY) if options.reloadable else 0
         self.options, self.capacity = options, options.capacity or fixed.n_support + spare
         if self.capacity < fixed.n_support:
@@ -80,6 +98,11 @@ class CoreDesign(Design):
     @abstractmethod
     def figures(self) -> Figures:
         """Its speed and size."""
+
+    def score_shape(self) -> Shape:
+        """A signed shape that holds every score of `fixed`."""
+        span = self.fixed.score_span
+        return signed(span.bits + (not span.signed))
 
     def contents(self, fixed: FixedMachine) -> dict[str, list[int]]:
         """The words for each region of `registers` that make it run `fixed`. A misfit is a ValueError."""

@@ -1,16 +1,25 @@
 """The output stream: one packet a vector."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import stream
 
+from ...algorithms.groups import Groups
 from ..blocks.pipeline import ceil_div, count, credit_counter, split
 from ..blocks.plan import Plan
-from ..blocks.readouts import Readout
+from ..blocks.readouts import Readout, ReadoutPlan
+from ..blocks.scores import terms_of
 from ..blocks.streams import QUEUE_LATENCY, queue, skid_buffer
 from .loader import Loaded
 from .packets import Streams
+
+
+def packet_cycles(groups: Groups, readout: ReadoutPlan | None) -> int:
+    """The fewest cycles from one packet of scores to the next."""
+    terms, reading = terms_of(groups), readout.latency + readout.beats if readout else 0
+    return (groups.n_scores - 1) * terms + max(terms, reading)
 
 
 def frame_scores(
@@ -62,17 +71,37 @@ def frame_kernel_values(
     """
     blocks = ceil_div(latency + QUEUE_LATENCY + 2, plan.steps) + 2
     beats = queue(m, Cat(values), valid, blocks * plan.rows_per_channel)
-    popped, padding = beats.valid & beats.ready, Signal()
+    popped = beats.valid & beats.ready
     _, block_left = count(m, plan.rows_per_channel - 1, popped, "block_beat")
+    room = credit_counter(m, popped & block_left, block_end, blocks, init=blocks)
+    ends = {"last_beat": last_beat, "last_value_beat": last_value_beat}
+    return send_kernel_values(m, axis, beats, values[0].shape(), error=error, **ends), room.available
+
+
+def send_kernel_values(
+    m: Module,
+    axis: Any,
+    beats: stream.Interface,
+    shape: Shape,
+    *,
+    last_beat: Value | int,
+    last_value_beat: Value | int,
+    error: Value,
+) -> Value:
+    """Send a vector's `beats` up to the last that has a value, and give a pulse when all are gone."""
+    popped, padding = beats.valid & beats.ready, Signal()
     _, vector_left = count(m, last_beat, popped, "beat")
     _, last = count(m, last_value_beat, popped & ~padding, "value_beat")
     with m.If(popped):
         m.d.sync += padding.eq((padding | last) & ~vector_left)
-    fields = [Signal(len(axis.tdata) // len(values), name="field") for _ in values]
-    m.d.comb += [
-        field.eq(value) for field, value in zip(fields, split(beats.payload, values[0].shape()), strict=True)
-    ]
-    ready = skid_buffer(m, axis, data=Cat(fields), last=last, user=error, valid=beats.valid & ~padding)
+    data = in_slots(m, split(beats.payload, shape), len(axis.tdata))
+    ready = skid_buffer(m, axis, data=data, last=last, user=error, valid=beats.valid & ~padding)
     m.d.comb += beats.ready.eq(ready)
-    room = credit_counter(m, popped & block_left, block_end, blocks, init=blocks)
-    return popped & vector_left, room.available
+    return popped & vector_left
+
+
+def in_slots(m: Module, values: Sequence[Value], bits: int) -> Value:
+    """A beat of `bits`, with the values in equal slots. A signed one is extended with its sign."""
+    slots = [Signal(bits // len(values), name="slot") for _ in values]
+    m.d.comb += [slot.eq(value) for slot, value in zip(slots, values, strict=True)]
+    return Cat(slots)

@@ -2,14 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from amaranth.hdl import Const, Module, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Signal, Value
 
 from ..blocks.pipeline import count, credit_counter, index_shape, pick, register
 from .packets import Streams
 
 
 class Codes(NamedTuple):
-    """The input, a cycle after it was taken. `end` marks a vector's last beat, even one beyond its length."""
+    """The input, a cycle after it was taken. `end` marks a vector's last beat, even one beyond its length.
+
+    `code` has all the codes of a beat, the first lowest, and `position` counts beats.
+    """
 
     valid: Value
     code: Value
@@ -33,22 +36,22 @@ def load(m: Module, axis: Any, streams: Streams, slots: int, *, release: Value, 
     A slot is a vector's place in every buffer of the core. As none is taken without one, nothing behind the
     loader ever has to stall. `hold` stops the stream at the next boundary between vectors.
     """
-    n_features, taken = streams.n_features, axis.tvalid & axis.tready
+    beats, taken = streams.vector_beats, axis.tvalid & axis.tready
     end = taken & axis.tlast
     free = credit_counter(m, release, end, slots, init=slots)
     within, excess = Signal(), Signal()
     m.d.comb += axis.tready.eq(free.available & (within | ~hold))
 
-    position, complete = Signal(index_shape(n_features)), Signal(init=n_features == 1)
+    position, complete = Signal(index_shape(beats)), Signal(init=beats == 1)
     with m.If(end):
-        m.d.sync += [position.eq(0), complete.eq(n_features == 1), within.eq(0), excess.eq(0)]
+        m.d.sync += [position.eq(0), complete.eq(beats == 1), within.eq(0), excess.eq(0)]
     with m.Elif(taken):
-        m.d.sync += [position.eq(position + 1), complete.eq(position == n_features - 2), within.eq(1)]
+        m.d.sync += [position.eq(position + 1), complete.eq(position == beats - 2), within.eq(1)]
         m.d.sync += excess.eq(excess | complete)
 
     codes = Codes(
         valid=register(m, taken & ~excess, "valid", reset=True),
-        code=register(m, axis.tdata[: streams.code_bits], "code"),
+        code=register(m, Cat(streams.codes(axis.tdata)), "code"),
         position=register(m, position, "column"),
         slot=Signal(index_shape(slots), name="slot"),
         end=register(m, end, "end", reset=True),

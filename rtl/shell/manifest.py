@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ...algorithms.files import StrPath, too_new
 from .design import CoreDesign
+from .image import image_file
 from .options import Options
 from .registers import CONTROL, ID, STATUS
 
@@ -18,7 +19,7 @@ MANIFEST, MODEL = "manifest.json", "model.npz"
 
 @dataclass(frozen=True)
 class MemoryInfo:
-    """A memory of the design. One without a `file` starts as zeros.
+    """A memory of the design. One without a `file` starts as zeros, unless it is in RAM `cells`.
 
     `varying_bits` leaves out the bits that are the same in every word of a ROM, as synthesis does.
     """
@@ -29,6 +30,7 @@ class MemoryInfo:
     writable: bool
     file: str | None
     varying_bits: int
+    cells: int = 0
 
 
 class Inventory(NamedTuple):
@@ -41,9 +43,7 @@ class Inventory(NamedTuple):
 def manifest_of(design: CoreDesign, inventory: Inventory) -> dict[str, Any]:
     memories = inventory.memories
     fixed, name, streams, figures = design.fixed, design.name, design.streams, design.figures()
-    options, control = asdict(design.options), {"ID": ID, "CONTROL": CONTROL, "STATUS": STATUS}
-    if options["architecture"] == Options.architecture:  # earlier releases refuse an option that they lack
-        del options["architecture"]
+    control = {"ID": ID, "CONTROL": CONTROL, "STATUS": STATUS}
     manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -57,8 +57,9 @@ def manifest_of(design: CoreDesign, inventory: Inventory) -> dict[str, Any]:
             "data_sheet": f"{name}.html",
             "vectors": [f"{name}_input.hex", f"{name}_expected.hex"],
             "model": MODEL,
+            **({"image": image_file(name)} if design.image else {}),
         },
-        "options": options,
+        "options": design.options.saved(),
         "model": {
             "features": fixed.n_features,
             "support_vectors": fixed.n_support,
@@ -82,7 +83,8 @@ def manifest_of(design: CoreDesign, inventory: Inventory) -> dict[str, Any]:
         "input": {
             "tdata_bits": streams.input_bits,
             "code_bits": streams.code_bits,
-            "beats": streams.n_features,
+            "values_per_beat": streams.features_per_beat,
+            "beats": streams.vector_beats,
             "tuser": streams.sequences,
         },
         "output": {
@@ -93,6 +95,7 @@ def manifest_of(design: CoreDesign, inventory: Inventory) -> dict[str, Any]:
         },
         "memories": [asdict(memory) for memory in memories],
         "multipliers": figures.multipliers,
+        "external_memory": design.image.described() if design.image else None,
         "logic": inventory.logic,
         "registers": asdict(design.registers) | {"control": control} if design.registers else None,
     }

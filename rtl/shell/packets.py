@@ -1,33 +1,34 @@
 """What the streams carry: input beats from codes, and the packets that a right design answers with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from amaranth.hdl import Shape
+from amaranth.hdl import Shape, Value, unsigned
 
 from ...algorithms.readouts import Forward, check_no_lengths, sequence_starts
 from ...silicon.fixed.machine import FixedMachine
 from ..blocks.memory import pack
-from ..blocks.pipeline import ceil_div, index_shape, power_of_two
-from ..blocks.readouts import ReadoutPlan
+from ..blocks.pipeline import ceil_div, index_shape, power_of_two, split
 
 
 @dataclass(frozen=True)
 class Field:
-    """`count` values of a packet, from beat `first_beat` on."""
+    """`count` values of a packet. The first is in slot `first_slot` of beat `first_beat`."""
 
     name: str
     first_beat: int
     count: int
     bits: int
     signed: bool
+    first_slot: int = 0
 
 
 @dataclass(frozen=True)
 class Streams:
-    """A vector is `n_features` beats of one code. Its packet has `fields`, with `field_bits` for each value.
+    """A vector is `n_features` codes, `features_per_beat` at a time. Its packet has `fields`.
 
+    Each beat is equal slots, the first lowest, and an output slot has `field_bits`.
     With `sequences`, tuser on a vector's first beat starts a sequence. A beat is {tuser, tlast, tdata}.
     """
 
@@ -37,16 +38,18 @@ class Streams:
     field_bits: int
     values_per_beat: int = 1
     sequences: bool = False
+    features_per_beat: int = 1
 
     @classmethod
-    def of_scores(cls, fixed: FixedMachine, score: Shape | None, readout: ReadoutPlan | None) -> Self:
+    def of_scores(cls, fixed: FixedMachine, score: Shape | None) -> Self:
         """Packets of the scores, if they have a shape, and then the results of any read-out."""
         fields = [] if score is None else [Field("scores", 0, fixed.n_scores, score.width, True)]
-        if readout is not None:
-            beat, classes = sum(field.count for field in fields), readout.n_classes
-            if readout.probability_bits is not None:
-                fields.append(Field("probabilities", beat, classes, readout.probability_bits + 1, False))
-            fields.append(Field("class", beat + readout.beats - 1, 1, index_shape(classes).width, False))
+        if fixed.classes is not None:
+            beat, classes = sum(field.count for field in fields), len(fixed.classes)
+            if fixed.probabilities is not None:
+                fields.append(Field("probabilities", beat, classes, fixed.probabilities.bits + 1, False))
+                beat += classes
+            fields.append(Field("class", beat, 1, index_shape(classes).width, False))
         bits = _bus_bits(max(field.bits + (not field.signed) for field in fields), 32)
         return cls(fixed.n_features, fixed.bits, fields, bits, sequences=isinstance(fixed.readout, Forward))
 
@@ -55,9 +58,31 @@ class Streams:
         field = Field("kernel_values", 0, fixed.n_support, value.width, value.signed)
         return cls(fixed.n_features, fixed.bits, [field], _bus_bits(value.width, 16), values_per_beat)
 
+    def in_one_beat(self) -> Self:
+        """The same values, with a whole vector a beat and a whole packet a beat."""
+        fields = [replace(field, first_beat=0, first_slot=self.place(field)) for field in self.fields]
+        count = sum(field.count for field in fields)
+        return replace(self, fields=fields, values_per_beat=count, features_per_beat=self.n_features)
+
+    def place(self, field: Field) -> int:
+        """How many values of a packet come before this field."""
+        return field.first_beat * self.values_per_beat + field.first_slot
+
+    def codes(self, tdata: Value) -> list[Value]:
+        """The codes of an input beat."""
+        return [slot[: self.code_bits] for slot in split(tdata, unsigned(self.slot_bits))]
+
+    @property
+    def slot_bits(self) -> int:
+        return _bus_bits(self.code_bits, 8)
+
     @property
     def input_bits(self) -> int:
-        return _bus_bits(self.code_bits, 8)
+        return self.slot_bits * self.features_per_beat
+
+    @property
+    def vector_beats(self) -> int:
+        return ceil_div(self.n_features, self.features_per_beat)
 
     @property
     def output_bits(self) -> int:
@@ -71,7 +96,9 @@ class Streams:
         return any(field.name == name for field in self.fields)
 
     def input_beats(self, codes: np.ndarray, lengths: Any = None) -> list[int]:
-        beats = codes.astype(np.int64)
+        slots = np.pad(codes, ((0, 0), (0, -self.n_features % self.features_per_beat)))
+        words = pack(slots.reshape(-1, self.features_per_beat), self.slot_bits)
+        beats = np.array(words, object).reshape(len(codes), -1)
         beats[:, -1] |= 1 << self.input_bits
         if self.sequences:
             beats[sequence_starts(len(codes), lengths), 0] |= 2 << self.input_bits

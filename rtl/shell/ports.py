@@ -15,3 +15,18 @@ def axi_lite(address_bits: int) -> wiring.Signature:
     replies = {"awready": 1, "wready": 1, "bresp": 2, "bvalid": 1}
     replies |= {"arready": 1, "rdata": 32, "rresp": 2, "rvalid": 1}
     return wiring.Signature({n: Out(w) for n, w in requests.items()} | {n: In(w) for n, w in replies.items()})
+
+
+def axi_read(address_bits: int, data_bits: int) -> wiring.Signature:
+    """The two read channels of AXI4."""
+    requests = {
+        "arid": 1,
+        "araddr": address_bits,
+        "arlen": 8,
+        "arsize": 3,
+        "arburst": 2,
+        "arvalid": 1,
+        "rready": 1,
+    }
+    replies = {"arready": 1, "rid": 1, "rdata": data_bits, "rresp": 2, "rlast": 1, "rvalid": 1}
+    return wiring.Signature({n: Out(w) for n, w in requests.items()} | {n: In(w) for n, w in replies.items()})

@@ -4,7 +4,7 @@ A request is a byte of flags and then a vector's codes. The reply is the core's 
 of a word first. Flag 1 starts a sequence. If a request breaks off, a pause drops it and resets the core.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, ResetInserter, Signal, Value
@@ -59,17 +59,20 @@ def transmit(m: Module, valid: Value, byte: Value, divisor: int) -> tuple[Value,
 class SerialCore(wiring.Component):
     """The core of `manifest` between `rx` and `tx`, at `divisor` cycles a bit. It resets itself at power-up.
 
-    Those of the core's inputs that the serial line has no use for are held low.
+    Those of the core's inputs that the serial line has no use for are held low. Each name in `high` is
+    an output that stays high.
     """
 
-    def __init__(self, manifest: Mapping[str, Any], ports: PortWidths, divisor: int) -> None:
-        self._manifest, self._ports, self._divisor = manifest, ports, divisor
-        super().__init__({"clk": In(1), "rx": In(1), "tx": Out(1)})
+    def __init__(
+        self, manifest: Mapping[str, Any], ports: PortWidths, divisor: int, high: Sequence[str] = ()
+    ) -> None:
+        self._manifest, self._ports, self._divisor, self._high = manifest, ports, divisor, high
+        super().__init__({"clk": In(1), "rx": In(1), "tx": Out(1)} | dict.fromkeys(high, Out(1)))
 
     def elaborate(self, platform: Any) -> Module:
         top, m = Module(), Module()
         top.domains.sync = clock = ClockDomain(reset_less=True)
-        top.d.comb += clock.clk.eq(self.clk)
+        top.d.comb += [clock.clk.eq(self.clk), *(getattr(self, pin).eq(1) for pin in self._high)]
         age, broken_off = Signal(range(_RESET_CYCLES + 1)), Signal()
         top.d.sync += age.eq(age + ~age[-1])
         reset = register(top, ~age[-1] | broken_off, "reset")

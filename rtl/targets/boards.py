@@ -13,6 +13,8 @@ class Board:
     target: Target
     clock_mhz: float
     pins: dict[str, str]
+    held_high: tuple[str, ...] = ()
+    """Those of the pins that the design must drive high."""
 
     @property
     def divisor(self) -> int:
@@ -22,7 +24,10 @@ class Board:
     def constraints(self) -> tuple[str, str]:
         """The suffix and the text of the pin constraints."""
         if self.target.family is not ECP5:
-            return "pcf", "".join(f"set_io {port} {pin}\n" for port, pin in self.pins.items())
+            pulls = {"rx": "-pullup yes "}  # the line floats while no host drives it
+            return "pcf", "".join(
+                f"set_io {pulls.get(port, '')}{port} {pin}\n" for port, pin in self.pins.items()
+            )
         sites = [
             f'LOCATE COMP "{port}" SITE "{pin}";\nIOBUF PORT "{port}" IO_TYPE=LVCMOS33;\n'
             for port, pin in self.pins.items()
@@ -34,7 +39,14 @@ BOARDS = {
     board.name: board
     for board in (
         Board("icebreaker", TARGETS["ice40-up5k"], 12, {"clk": "35", "rx": "6", "tx": "9"}),
-        Board("ulx3s", TARGETS["ecp5-85k"], 25, {"clk": "G2", "rx": "M1", "tx": "L4"}),
+        # Unless wifi_gpio0 is high, the ULX3S's ESP32 can take over and reconfigure the FPGA.
+        Board(
+            "ulx3s",
+            TARGETS["ecp5-85k"],
+            25,
+            {"clk": "G2", "rx": "M1", "tx": "L4", "wifi_gpio0": "L2"},
+            ("wifi_gpio0",),
+        ),
     )
 }
 

@@ -1,6 +1,7 @@
 """FPGA families and chips: what they hold, and how Yosys spends it on multipliers and memories."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import NamedTuple
 
@@ -25,7 +26,9 @@ class LutCosts(NamedTuple):
 class Family:
     """Block RAM has the `ram_shapes` (depth, width). Memories under `*_bits_a_block` stay in logic.
 
-    There a ROM takes whole multiples of `lut_depth` words, and a RAM of `lut_ram_depth`.
+    There a ROM takes whole multiples of `lut_depth` words, and a RAM of `lut_ram_depth`. With `has_cells`, a
+    core for the family names its DSP and RAM cells, and so suits no other. A product of operands of at most
+    `half_dsp_bits` takes half a DSP block.
     """
 
     name: str
@@ -37,9 +40,13 @@ class Family:
     lut_costs: LutCosts
     lut_depth: int = 16
     lut_ram_depth: int = 16
+    has_cells: bool = False
+    half_dsp_bits: int = 0
 
-    def dsps(self, a_bits: int, b_bits: int) -> int:
+    def dsps(self, a_bits: int, b_bits: int) -> float:
         """The DSP blocks of one product. Its narrowest parts stay in logic."""
+        if max(a_bits, b_bits) <= self.half_dsp_bits:
+            return 0.5
         widths = sorted((a_bits, b_bits), reverse=True)
         wide, narrow = (
             [size] * (bits // size) + [bits % size] for bits, size in zip(widths, self.dsp_bits, strict=True)
@@ -65,6 +72,7 @@ ECP5 = Family(
     ram_shapes=((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)),
     rom_bits_a_block=2048,
     ram_bits_a_block=2048,
+    has_cells=True,
     lut_costs=LutCosts(1.4, 1.2, 0.62, 0.59, 0, 2.5, 0.082, 0.031),
 )
 ICE40 = Family(
@@ -88,11 +96,18 @@ XILINX7 = Family(
     lut_depth=64,
     lut_ram_depth=32,
 )
+NEXUS = replace(ECP5, name="nexus", has_cells=False, lut_costs=LutCosts(4, 1, 1, 1, 0, 1, 1, 1))
+GOWIN = replace(
+    ECP5, name="gowin", has_cells=False, half_dsp_bits=9, lut_costs=LutCosts(5, 1, 1, 1, 0, 1, 1, 1)
+)
 
 
 @dataclass(frozen=True)
 class Target:
-    """One chip. Xilinx block RAM is counted in halves of 18 kbit. `options` select the chip in nextpnr."""
+    """One chip. Xilinx block RAM is counted in halves of 18 kbit. `options` select the chip in nextpnr.
+
+    Where nextpnr does not choose pins itself, `pins` are those of a clock and of three other ports.
+    """
 
     name: str
     family: Family
@@ -100,6 +115,11 @@ class Target:
     dsps: int
     brams: int
     options: tuple[str, ...] = ()
+    pins: tuple[str, ...] = ()
+
+    def dsps_for(self, multipliers: Iterable[Sequence[int]]) -> int:
+        """The DSP blocks of these products, each of which is two widths and a count."""
+        return ceil(sum(self.family.dsps(a, b) * count for a, b, count in multipliers)) if self.dsps else 0
 
 
 TARGETS = {
@@ -110,6 +130,24 @@ TARGETS = {
         Target("ecp5-85k", ECP5, 83640, 156, 208, ("--85k", "--package", "CABGA381")),
         Target("ice40-up5k", ICE40, 5280, 8, 30, ("--up5k", "--package", "sg48")),
         Target("ice40-hx8k", ICE40, 7680, 0, 32, ("--hx8k", "--package", "ct256")),
+        Target(
+            "nexus-lifcl40",
+            NEXUS,
+            32256,
+            56,
+            84,
+            ("--device", "LIFCL-40-9BG400C"),
+            ("L13", "G19", "F16", "F18"),
+        ),
+        Target(
+            "gowin-gw2a18",
+            GOWIN,
+            20736,
+            48,
+            46,
+            ("--device", "GW2AR-LV18QN88C8/I7", "--vopt", "family=GW2A-18C"),
+            ("4", "88", "70", "69"),
+        ),
         Target("xc7a35t", XILINX7, 20800, 90, 100),
         Target("xc7a100t", XILINX7, 63400, 240, 270),
         Target("xc7a200t", XILINX7, 134600, 740, 730),
@@ -118,7 +156,9 @@ TARGETS = {
 DEFAULT_TARGET = "ecp5-85k"
 
 
-def find_target(name: str) -> Target:
+def find_target(name: str | None) -> Target:
+    """The chip of this name, or without one the default."""
+    name = DEFAULT_TARGET if name is None else name
     if name not in TARGETS:
         raise ValueError(f"there is no target {name!r}: choose from {', '.join(TARGETS)}")
     return TARGETS[name]

@@ -1,11 +1,15 @@
 """What a core would take of an FPGA, from its manifest alone."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import InitVar, dataclass
+from functools import cached_property
 from math import ceil
 from typing import Any, Self
 
+from ...algorithms.wording import keyword, subject
 from .devices import TARGETS, LutCosts, Target
+
+Search = Callable[[], dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
@@ -23,51 +27,75 @@ class Estimate:
     """
 
     target: str
-    cycles_per_vector: int
+    cycles_per_vector: int | float
     multipliers: int
     memory_bits: int
     dsps: int
     brams: int
     luts: int
+    search: InitVar[Search | None] = None
+
+    def __post_init__(self, search: Search | None) -> None:
+        self._search: Search | None
+        object.__setattr__(self, "_search", search)
 
     @classmethod
-    def of(cls, manifest: Mapping[str, Any], target: Target) -> Self:
+    def of(cls, manifest: Mapping[str, Any], target: Target, search: Search | None = None) -> Self:
+        """The estimate for `manifest` on `target`. `search` finds the `advice`."""
         family, multipliers, memories = target.family, manifest["multipliers"], manifest["memories"]
         return cls(
             target.name,
             manifest["cycles_per_vector"],
             multipliers=sum(count for _, _, count in multipliers),
             memory_bits=sum(memory["depth"] * memory["width"] for memory in memories),
-            dsps=sum(family.dsps(a, b) * count for a, b, count in multipliers) if target.dsps else 0,
+            dsps=target.dsps_for(multipliers),
             brams=sum(
-                family.brams(memory["depth"], memory["varying_bits"], memory["writable"])
+                memory.get("cells")
+                or family.brams(memory["depth"], memory["varying_bits"], memory["writable"])
                 for memory in memories
             ),
             luts=round(
                 sum(n * cost for n, cost in zip(lut_demand(manifest, target), family.lut_costs, strict=True))
             ),
+            search=search,
         )
 
     @property
     def fits(self) -> bool:
         """Whether the target has the LUTs, DSP blocks and block RAMs."""
-        return self.obstacle() is None
+        return not self._shortages(0)
+
+    @cached_property
+    def advice(self) -> dict[str, Any] | None:
+        """Options of `generate` to change so that the core fits, or None. Finding them can take seconds."""
+        return None if self.fits or self._search is None else self._search()
 
     def obstacle(self, margin: float = 0) -> str | None:
         """Why the core cannot fit, and what would help, if it needs over 1 + `margin` times what there is."""
+        if not (shortages := self._shortages(margin)):
+            return None
+        remedy = "Use fewer support vectors, fewer bits or a larger chip"
+        if self.advice:
+            given = " and ".join(
+                keyword(key, value) for key, value in self.advice.items() if value is not None
+            )
+            dropped = " or ".join(subject(key) for key, value in self.advice.items() if value is None)
+            remedy = "It fits " + ", and ".join(
+                [f"with {given}"] * bool(given) + [f"without {dropped}"] * bool(dropped)
+            )
+        return f"this core cannot fit {self.target}: it needs {', and '.join(shortages)}. {remedy}"
+
+    def _shortages(self, margin: float) -> list[str]:
         target = TARGETS[self.target]
-        shortages = [
-            f"about {needed:,} {what}, and there are {held:,} ({remedy})"
-            for what, needed, held, remedy in (
-                ("LUTs", self.luts, target.luts, "use fewer lanes or fewer bits"),
-                ("DSP blocks", self.dsps, target.dsps, "use fewer lanes or fewer bits"),
-                ("block RAMs", self.brams, target.brams, "use fewer support vectors or fewer bits"),
+        return [
+            f"about {needed:,} {what}, and there are {held:,} ({needed - held:,} too few)"
+            for what, needed, held in (
+                ("LUTs", self.luts, target.luts),
+                ("DSP blocks", self.dsps, target.dsps),
+                ("block RAMs", self.brams, target.brams),
             )
             if needed > held * (1 + margin)
         ]
-        return (
-            f"this core cannot fit {self.target}: it needs {', and '.join(shortages)}" if shortages else None
-        )
 
     def __str__(self) -> str:
         target = TARGETS[self.target]
@@ -76,8 +104,8 @@ class Estimate:
             f"{self.dsps} of {target.dsps} DSP blocks and {self.brams} of {target.brams} block RAMs"
         )
         return (
-            f"{self.cycles_per_vector:,} cycles a vector, {self.multipliers:,} multipliers, "
-            f"{self.memory_bits / 1024:,.1f} kbit of memory\n{verdict}"
+            f"{self.cycles_per_vector:,} cycle{'s' * (self.cycles_per_vector != 1)} a vector, "
+            f"{self.multipliers:,} multipliers, {self.memory_bits / 1024:,.1f} kbit of memory\n{verdict}"
         )
 
 

@@ -68,10 +68,10 @@ class Reduction(Saved, ABC):
     @cached_property
     def span(self) -> Span:
         """Every value that r takes for any input codes."""
-        low, high = self._row_extremes()
+        low, high = self.row_extremes()
         return Span(int(low.min()), int(high.max()))
 
-    def _row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
+    def row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
         s = self.support.astype(np.int64)
         ends = self.pair(np.zeros_like(s), s), self.pair(np.full_like(s, 2**self.input_bits - 1), s)
         return np.minimum(*ends).sum(axis=1), np.maximum(*ends).sum(axis=1)
@@ -105,8 +105,8 @@ class DotProduct(Reduction):
     def operands(self) -> Operands:
         return self._binary(1, self.offsets, lambda codes: -self._select(codes) @ self.zeros)
 
-    def _row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
-        low, high = super()._row_extremes()
+    def row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = super().row_extremes()
         return low + self.offsets, high + self.offsets
 
 
@@ -129,8 +129,8 @@ class Comparison(Reduction):
         heights[0] = max(heights[0], 1)
         return heights
 
-    def _row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
-        high = super()._row_extremes()[1]
+    def row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
+        high = super().row_extremes()[1]
         return np.zeros_like(high), high
 
     def _aligned_inputs(self, codes: np.ndarray) -> np.ndarray:
@@ -243,7 +243,7 @@ class PairTable(Reduction):
             input_terms=lambda codes: np.zeros(len(codes), np.int64),
         )
 
-    def _row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
+    def row_extremes(self) -> tuple[np.ndarray, np.ndarray]:
         entries = (self.table_of_column, self.support)
         low, high = self.tables.min(axis=1)[entries], self.tables.max(axis=1)[entries]
         return low.sum(axis=1, dtype=np.int64), high.sum(axis=1, dtype=np.int64)

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,11 @@ from ...rtl.export.board import board_files
 from ...rtl.export.folder import copy_core, write_files
 from ...rtl.shell.manifest import MANIFEST, MODEL
 from ...rtl.targets.boards import Board, find_board
-from ...rtl.targets.devices import DEFAULT_TARGET, ECP5, ICE40, TARGETS, XILINX7, Target, find_target
+from ...rtl.targets.devices import GOWIN, ICE40, TARGETS, XILINX7, Target, find_target
 from ...rtl.targets.usage import Estimate
 from ...silicon.fixed.machine import FixedMachine
 from . import steps, tools
+from .advice import changes_that_fit
 from .harness import harness
 
 _ESTIMATE_MARGIN = 0.25
@@ -55,7 +57,10 @@ class Synthesis:
 
     def __str__(self) -> str:
         target = TARGETS[self.target]
-        untimed = ", not counting the paths through DSP blocks" * (target.family is ICE40 and self.dsps > 0)
+        blocks = {ICE40: "DSP blocks" * (self.dsps > 0), GOWIN: "DSP blocks and block RAMs"}.get(
+            target.family
+        )
+        untimed = f", not counting the paths through {blocks}" if blocks else ""
         clock = (
             f"{self.fmax_mhz:.1f} MHz at most{untimed}" if self.fmax_mhz else "unknown: not placed or routed"
         )
@@ -78,15 +83,17 @@ def estimate(core: FixedMachine | StrPath, target: str | None = None, **options:
 
     Args:
         core: A core's folder, or a FixedMachine.
-        target: The chip; by default "ecp5-85k".
-        **options: With a FixedMachine, the options of `generate`.
+        target: The chip; by default the core's own, or "ecp5-85k". A FixedMachine's core is made for it.
+        **options: With a FixedMachine, the other options of `generate`.
     """
-    chip = _chip(target, None)
     if not isinstance(core, str | PathLike):
-        return Estimate.of(describe(core, **options), chip)
+        manifest, chip = describe(core, target=target, **options), find_target(target)
+        return Estimate.of(manifest, chip, partial(changes_that_fit, core, manifest, chip))
     if options:
         raise ValueError(f"{min(options)}= applies to a model only: this folder's core is already made")
-    return Estimate.of(complete_manifest(core), chip)
+    manifest = complete_manifest(core)
+    chip = _chip(manifest, target, None)
+    return Estimate.of(manifest, chip, partial(changes_that_fit, Path(core) / MODEL, manifest, chip))
 
 
 def synthesize(
@@ -97,13 +104,13 @@ def synthesize(
     clock_mhz: float | None = None,
     seed: int = 1,
 ) -> Synthesis:
-    """Synthesise a core with Yosys, and on Lattice chips place and route it with nextpnr.
+    """Synthesise a core with Yosys, and except on Xilinx chips place and route it with nextpnr.
 
     Args:
         folder: The core's folder. The work replaces NAME_synth/BOARD or NAME_synth/TARGET in it.
-        target: The chip; by default the board's, or "ecp5-85k".
+        target: The chip; by default the board's, the core's own, or "ecp5-85k".
         board: "icebreaker" or "ulx3s", to put the core behind its serial line and make a bitstream.
-        clock_mhz: The router's aim; by default 150 on ECP5 and 50 on iCE40.
+        clock_mhz: The router's aim; by default 50 on iCE40, and otherwise 150.
         seed: The placer's random start.
 
     Returns:
@@ -111,10 +118,10 @@ def synthesize(
     """
     manifest = complete_manifest(folder)
     carrier = None if board is None else find_board(board)
-    chip = _chip(target, carrier)
+    chip = _chip(manifest, target, carrier)
     clock_mhz = _clock(chip, carrier, clock_mhz)
     seed = whole_number("seed", seed, 0, 2**31 - 1)
-    if obstacle := Estimate.of(manifest, chip).obstacle(_ESTIMATE_MARGIN):
+    if obstacle := estimate(folder, chip.name).obstacle(_ESTIMATE_MARGIN):
         raise ValueError(obstacle)
     tools.require("yosys", *[f"nextpnr-{chip.family.name}"] * (chip.family is not XILINX7))
 
@@ -135,17 +142,35 @@ def synthesize(
     return Synthesis(chip.name, timing.fmax_mhz, *counts, timing.critical_path, str(work), bitstream)
 
 
-def _chip(target: str | None, board: Board | None) -> Target:
-    if board is None:
-        return find_target(DEFAULT_TARGET if target is None else target)
-    if target not in (None, board.target.name):
+def counted(folder: StrPath, target: str) -> steps.Counts:
+    """What `synthesize` would count, without placing or routing."""
+    manifest = complete_manifest(folder)
+    chip, work = _chip(manifest, target, None), _work_folder(Path(folder), manifest, target)
+    top, sources, _ = _wrap(work, manifest, chip, None)
+    cells = steps.map_to_cells(work, sources, top, chip)
+    return steps.xilinx_counts(cells) if chip.family is XILINX7 else steps.packed_counts(work, chip, cells)
+
+
+def _chip(manifest: Mapping[str, Any], target: str | None, board: Board | None) -> Target:
+    if board and target not in (None, board.target.name):
         raise ValueError(f"the board {board.name} carries {board.target.name}, not {target}")
-    return board.target
+    if board and manifest.get("external_memory"):
+        raise ValueError(
+            f"this core reads an external memory, and the wrapper for {board.name} connects none"
+        )
+    own = manifest["options"].get("target")
+    chip = board.target if board else find_target(own if target is None else target)
+    if own and (family := find_target(own).family).has_cells and chip.family is not family:
+        raise ValueError(
+            f"this core has the cells of {own}, which {chip.name} lacks: "
+            f"generate it with {keyword('target', chip.name)}"
+        )
+    return chip
 
 
 def _clock(chip: Target, board: Board | None, clock_mhz: float | None) -> float:
     if clock_mhz is None:
-        return board.clock_mhz if board else 150 if chip.family is ECP5 else 50
+        return board.clock_mhz if board else 50 if chip.family is ICE40 else 150
     if board or chip.family is XILINX7:
         reason = f"{board.name} has its own clock" if board else f"{chip.name} is not placed or routed"
         raise ValueError(f"{keyword('clock_mhz')} does not apply: {reason}")

@@ -4,14 +4,17 @@ import json
 import re
 from collections.abc import Sequence
 from importlib.resources import files
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...rtl.shell.uart import PortWidths
-from ...rtl.targets.devices import ECP5, ICE40, XILINX7, Target
+from ...rtl.targets.devices import ECP5, GOWIN, ICE40, NEXUS, XILINX7, Target
+from .harness import PORTS
 from .tools import ToolError, run
 
 _NETLIST, _REPORT, _ROUTED = "netlist.json", "report.json", "routed.txt"
+_USAGE = r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%"
 _RESOURCE_NAMES = {
     "TRELLIS_COMB": "LUTs",
     "ICESTORM_LC": "logic cells",
@@ -20,6 +23,10 @@ _RESOURCE_NAMES = {
     "ICESTORM_DSP": "DSP blocks",
     "DP16KD": "block RAMs",
     "ICESTORM_RAM": "block RAMs",
+    "OXIDE_COMB": "LUTs",
+    "OXIDE_EBR": "block RAMs",
+    "LUT4": "LUTs",
+    "BSRAM": "block RAMs",
 }
 _XILINX_LUTS = {"RAM32M": 4, "RAM64M": 4, "RAM32X1D": 2, "RAM64X1D": 2, "RAM128X1D": 4, "RAM256X1S": 4}
 
@@ -64,6 +71,8 @@ def map_to_cells(folder: Path, sources: Sequence[str], top: str, target: Target)
         ECP5: f"synth_ecp5 -top {top} -json {_NETLIST}",
         ICE40: f"synth_ice40 -top {top} -run :coarse; {_ICE40_DSPS * bool(target.dsps)}"
         f"synth_ice40 -top {top} -run coarse: -json {_NETLIST}",
+        NEXUS: f"synth_nexus -noccu2 -top {top} -json {_NETLIST}",
+        GOWIN: f"synth_gowin -family gw2a -top {top} -json {_NETLIST}",
         XILINX7: f"synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -top {top}",
     }[target.family]
     reads = [
@@ -99,6 +108,7 @@ def place_and_route(
     options += ["--freq", str(clock_mhz), "--seed", str(seed)]
     if pins:
         options += ["--lpf", pins, "--textcfg", _ROUTED] if ecp5 else ["--pcf", pins, "--asc", _ROUTED]
+    options += _harness_pins(folder, target)
     try:
         run(f"nextpnr-{target.family.name}", folder, *options)
     except ToolError as error:
@@ -107,12 +117,38 @@ def place_and_route(
         raise
     report = json.loads((folder / _REPORT).read_text())
     used = {name: entry["used"] for name, entry in report["utilization"].items()}
-    if ecp5:
-        counts = Counts(used["TRELLIS_COMB"], used["TRELLIS_FF"], used["MULT18X18D"], used["DP16KD"])
-    else:
-        ffs = sum(n for cell, n in cells.items() if cell.startswith("SB_DFF"))
-        counts = Counts(used["ICESTORM_LC"], ffs, used.get("ICESTORM_DSP", 0), used["ICESTORM_RAM"])
-    return counts, _timing(report)
+    return _counts(target, used, cells), _timing(report)
+
+
+def packed_counts(folder: Path, target: Target, cells: dict[str, int]) -> Counts:
+    """What `place_and_route` would count, in seconds, even for a core that overflows the chip."""
+    options = [*target.options, "--json", _NETLIST, "--pack-only"]
+    log = run(f"nextpnr-{target.family.name}", folder, *options, *_harness_pins(folder, target))
+    return _counts(target, {name: int(used) for name, used, _ in re.findall(_USAGE, log)}, cells)
+
+
+def _counts(target: Target, used: dict[str, int], cells: dict[str, int]) -> Counts:
+    if target.family is ECP5:
+        return Counts(used["TRELLIS_COMB"], used["TRELLIS_FF"], used["MULT18X18D"], used["DP16KD"])
+    if target.family is NEXUS:
+        return Counts(used["OXIDE_COMB"], used["OXIDE_FF"], ceil(used["MULT9_CORE"] / 2), used["OXIDE_EBR"])
+    if target.family is GOWIN:
+        dsps = ceil(used["MULT9X9"] / 2) + used["MULT18X18"] + 4 * used["MULT36X36"]
+        return Counts(used["LUT4"], used["DFF"], dsps, used["BSRAM"])
+    ffs = sum(n for cell, n in cells.items() if cell.startswith("SB_DFF"))
+    return Counts(used["ICESTORM_LC"], ffs, used.get("ICESTORM_DSP", 0), used["ICESTORM_RAM"])
+
+
+def _harness_pins(folder: Path, target: Target) -> list[str]:
+    """Write where the harness's ports lie, and give nextpnr's options for that."""
+    if not (sites := list(zip(PORTS, target.pins, strict=False))):
+        return []
+    if target.family is GOWIN:
+        (folder / "pins.cst").write_text("".join(f'IO_LOC "{port}" {pin};\n' for port, pin in sites))
+        return ["--vopt", "cst=pins.cst"]
+    lines = [f"ldc_set_location -site {{{pin}}} [get_ports {port}]\n" for port, pin in sites]
+    (folder / "pins.pdc").write_text("".join(lines))
+    return ["--pdc", "pins.pdc"]
 
 
 def pack(folder: Path, target: Target, name: str) -> Path:
@@ -123,7 +159,7 @@ def pack(folder: Path, target: Target, name: str) -> Path:
 
 
 def _excess(log: str) -> str:
-    rows = re.findall(r"(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", log)
+    rows = re.findall(_USAGE, log)
     return " and ".join(
         f"{used} {_RESOURCE_NAMES.get(name, name)} of {held}"
         for name, used, held in rows

@@ -1,8 +1,9 @@
 """What a simulated design did, from its Verilog text or in Amaranth's simulator."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from ...rtl.export.folder import copy_core, write_files
 from ...rtl.export.testbench import Stimulus, testbench_files
 from ...rtl.export.verilog import MemoryFiles
 from ...rtl.shell.design import Design, Top
+from ...rtl.shell.image import Image, image_file
+from ...rtl.shell.manifest import read_manifest
 from .simulators import compile_testbench, output_lines
 
 Writes = list[tuple[int, int]]
@@ -90,10 +93,11 @@ def run_amaranth(directory: Path, design: Design, stimulus: Stimulus, writes: Wr
     """Run the design that the Verilog was written from, on the contents of the folder's memory files."""
     core, platform, trace = Top(design), _Simulated(design.name), Trace()
     top, timeout = Fragment.get(core, platform), design.timeout_cycles()
+    files = read_manifest(directory)["files"]["memories"]  # RAM cells have their contents in the Verilog
     changes = [
         (platform.memories[fragment].data[address], word)
         for fragment, info, words in platform.listed(top)
-        if info.file is not None
+        if info.file in files
         for address, word in enumerate(_words(directory / info.file, info.depth))
         if word != words[address] % (1 << info.width)
     ]
@@ -126,8 +130,28 @@ def run_amaranth(directory: Path, design: Design, stimulus: Stimulus, writes: Wr
     simulator = Simulator(top)
     simulator.add_clock(1e-8)
     simulator.add_testbench(drive)
+    if design.image:
+        image = replace(design.image, data=(directory / image_file(design.name)).read_bytes())
+        simulator.add_testbench(_memory(core.m_axi, image), background=True)
     simulator.run()
     return trace
+
+
+def _memory(bus: Any, image: Image) -> Callable[[Any], Coroutine[Any, Any, None]]:
+    """The testbench's memory, whose first beat comes in the cycle after a burst's address."""
+
+    async def serve(ctx: Any) -> None:
+        size, due = image.bus_bits // 8, deque[int]()
+        ctx.set(bus.arready, 1)
+        while True:
+            _, _, asked, address, length = await ctx.tick().sample(bus.arvalid, bus.araddr, bus.arlen)
+            due.extend(address - image.base_address + size * beat for beat in range(asked * (length + 1)))
+            ctx.set(bus.rvalid, bool(due))
+            if due:
+                at = due.popleft()
+                ctx.set(bus.rdata, int.from_bytes(image.data[at : at + size], "little"))
+
+    return serve
 
 
 async def _write(ctx: Any, core: Top, writes: Writes, trace: Trace) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...algorithms.files import StrPath
+from ...rtl.blocks.pipeline import ceil_div
 from ...rtl.cores import read_design, reload_writes
 from ...rtl.export.testbench import Stimulus
+from ...rtl.shell.design import mean_cycles
 from ...rtl.shell.packets import Streams
 from ...silicon.fixed.machine import FixedMachine
 from .simulators import find_simulator
@@ -26,7 +26,8 @@ class Verification:
         simulator: "verilator", "icarus" or "amaranth".
         vectors: How many vectors were run.
         mismatches: The vectors whose packet was missing or differed in any bit.
-        cycles_per_vector: Clock cycles between packets, without stalls. None if the core did not answer.
+        cycles_per_vector: Clock cycles between packets, without stalls; for a batched core, the mean over
+            full batches. None if the core did not answer.
         latency_cycles: Clock cycles from the first beat in to the first packet's last beat, or None.
         first_mismatch: The first wrong beat, in words.
     """
@@ -34,7 +35,7 @@ class Verification:
     simulator: str
     vectors: int
     mismatches: int
-    cycles_per_vector: int | None
+    cycles_per_vector: int | float | None
     latency_cycles: int | None
     first_mismatch: str | None = None
 
@@ -86,8 +87,9 @@ def verify(
     fixed, writes = (design.fixed, []) if reload is None else (reload, reload_writes(directory, reload))
     stimulus = Stimulus.of(design.streams, fixed, X, lengths)
     n_vectors, per_packet = stimulus.vectors, design.streams.packet_beats
-    if n_vectors == 1:  # a rate is measured between two vectors
-        stimulus = Stimulus(2, stimulus.inputs * 2, stimulus.expected * 2)
+    batch, alone = design.batch, design.batch > 1  # a batched core starts on its first vector alone
+    repeats = ceil_div(alone + 2 * batch, n_vectors)  # a rate takes two batches
+    stimulus = Stimulus(n_vectors * repeats, stimulus.inputs * repeats, stimulus.expected * repeats)
     if chosen != "amaranth":
         trace = run_verilog(directory, design, stimulus, writes, chosen)
     else:
@@ -100,7 +102,8 @@ def verify(
     if trace.refused_writes:
         mismatches, first = n_vectors, f"the core refused {trace.refused_writes} writes of the reload"
     ends = trace.cycles[per_packet - 1 :: per_packet]
-    cycles = int(np.diff(ends).max()) if len(ends) > 1 else None
+    periods = [later - end for end, later in zip(ends[alone:], ends[alone + batch :], strict=False)]
+    cycles = mean_cycles(max(periods), batch) if periods else None
     return Verification(chosen, n_vectors, mismatches, cycles, ends[0] - trace.start if ends else None, first)
 
 
@@ -111,14 +114,14 @@ def _first_mismatch(streams: Streams, trace: Trace, expected: list[int]) -> str:
     vector, beat = divmod(index, streams.packet_beats)
     if index >= len(trace.beats):
         return f"the core stopped at vector {vector}, beat {beat}"
-    field = [field for field in streams.fields if field.first_beat <= beat][-1]
     got, due, bits = trace.beats[index], expected[index], streams.field_bits
     if got is None:
         return f"vector {vector}, beat {beat} is undefined (X)"
     for place in range(streams.values_per_beat):
         a, b = ((word >> place * bits) % (1 << bits) for word in (got, due))
         if a != b:
+            number = beat * streams.values_per_beat + place
+            field = [field for field in streams.fields if streams.place(field) <= number][-1]
             a, b = (value - (field.signed * value >> bits - 1 << bits) for value in (a, b))
-            number = (beat - field.first_beat) * streams.values_per_beat + place
-            return f"vector {vector}, {field.name}[{number}] is {a}, and should be {b}"
+            return f"vector {vector}, {field.name}[{number - streams.place(field)}] is {a}, and should be {b}"
     return f"vector {vector}, beat {beat} has the wrong tlast or tuser"

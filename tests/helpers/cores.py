@@ -1,6 +1,12 @@
-"""Running the testbench of a generated folder as a user would, without kernsil."""
+"""Running the testbench of a generated folder as a user would, and checking a core in every way."""
 
+import os
 import subprocess
+
+from kernsil.rtl import generate
+from kernsil.sim import verify
+
+EXAMPLES = int(os.environ.get("KERNSIL_RTL_EXAMPLES", 14))
 
 
 def run(folder, *command):
@@ -25,3 +31,15 @@ def packets(lines, bits):
             if beat >> bits & 1:
                 found.append([])
     return found[:-1]
+
+
+def check(folder, fixed, X, **options):
+    """The plan of a core that equals `fixed`, keeps its declared times, bears stalls and passes lint."""
+    core = generate(fixed, folder, **options)
+    lengths = [1, len(X) - 3, 2] if core.manifest["input"]["tuser"] else None
+    result = verify(folder, X, "icarus", lengths)
+    assert result.passed, str(result)
+    assert (result.cycles_per_vector, result.latency_cycles) == (core.cycles_per_vector, core.latency_cycles)
+    assert icarus(folder, "+stall=60", standard="2012")[-1].startswith("PASS")
+    assert run(folder, "verilator", "--lint-only", "-Wall", "kernsil_core.v") == ""
+    return core.manifest["plan"]

@@ -45,7 +45,7 @@ class DigitalSide(Design):
         self._stages = StagePlan(fixed)
         self._scores = ScoreStage(fixed, Plan(fixed.groups.fan_out, (1,)), self._stages.output, score)
         self._readout = None if fixed.classes is None else ReadoutPlan(fixed, score)
-        self.streams = Streams.of_scores(fixed, score, self._readout)
+        self.streams = Streams.of_scores(fixed, score)
 
     def ports(self) -> dict[str, Any]:
         return super().ports() | {name: Out(reducer.signature) for name, reducer in self._reducers.items()}

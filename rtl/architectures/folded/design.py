@@ -1,7 +1,6 @@
 """The folded core on paper: its widths, its plan, its timing and what its memories hold."""
 
-from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,15 +9,17 @@ from amaranth.hdl import Shape, signed
 
 from ....silicon.fixed.integers import MAX_BITS
 from ....silicon.fixed.machine import FixedMachine
-from ...blocks.lanes import LANES
+from ...blocks.lanes import lane_for
+from ...blocks.multiplier import tallied
 from ...blocks.pipeline import ceil_div, index_shape, power_of_two
 from ...blocks.plan import Plan
 from ...blocks.readouts import ReadoutPlan
-from ...blocks.scores import LEAD, ScoreStage, terms_of
+from ...blocks.scores import LEAD, ScoreStage
 from ...blocks.settings import Setting
 from ...blocks.stages import StagePlan
 from ...blocks.streams import QUEUE_LATENCY
 from ...shell.design import CoreDesign, Figures
+from ...shell.framing import packet_cycles
 from ...shell.options import Options
 from ...shell.packets import Streams
 from ...shell.registers import RegisterMap
@@ -32,8 +33,17 @@ class FoldedDesign(CoreDesign):
     def __init__(self, fixed: FixedMachine, options: Options, saved: dict[str, Any] | None = None) -> None:
         super().__init__(fixed, options)
         reloadable, kernel_only = options.reloadable, options.output == "kernel"
+        self.narrow_tables = saved is None or saved.get("narrow_tables", False)
+        self.per_beat = options.features_per_beat or 1
+        self.vector_beats = ceil_div(fixed.n_features, self.per_beat)
         lanes = [
-            LANES[type(r)](f"reduction{i}", r, reloadable=reloadable, logic_bits=options.logic_bits)
+            lane_for(
+                f"reduction{i}",
+                r,
+                reloadable=reloadable,
+                logic_bits=options.logic_bits,
+                narrow=self.narrow_tables,
+            )
             for i, r in enumerate(fixed.reductions)
         ]
         self.stages = StagePlan(fixed, reloadable=reloadable, inputs=[lane.total for lane in lanes])
@@ -41,15 +51,14 @@ class FoldedDesign(CoreDesign):
         decides = fixed.classes is not None and not kernel_only
         self.readout = ReadoutPlan(fixed, self.score, reloadable=reloadable) if decides else None
 
-        sizes, columns = self._sizes(fixed), [len(reduction.columns) for reduction in fixed.reductions]
+        sizes, beats = self._sizes(fixed), [len(lane.beats(self.per_beat)) for lane in lanes]
         if saved is None:
-            self.plan = plan = find_plan(options, columns, sizes, self.min_interval)
+            self.plan = plan = find_plan(options, beats, sizes, self.min_interval)
         else:
-            widths = tuple(saved["widths"])
-            self.plan = plan = Plan(saved["steps"], widths, saved["channels"], saved["rows_per_channel"])
+            self.plan = plan = Plan.of(saved)
         self.blocks = plan.most_blocks(self.capacity, len(sizes)) if reloadable else plan.blocks(sizes)
         self.reducers = [
-            Reducer(lane, reduction, plan, width, self.blocks)
+            Reducer(lane, reduction, plan, width, self.blocks, self.per_beat)
             for lane, reduction, width in zip(lanes, fixed.reductions, plan.widths, strict=True)
         ]
         self.reduced = max(reducer.latency for reducer in self.reducers)
@@ -62,7 +71,8 @@ class FoldedDesign(CoreDesign):
                 fixed, plan, self.stages.output, self.score, blocks=self.blocks, logic_bits=options.logic_bits
             )
             shown = self.score if options.output == "scores" else None
-            self.streams = Streams.of_scores(fixed, shown, self.readout)
+            self.streams = Streams.of_scores(fixed, shown)
+        self.streams = replace(self.streams, features_per_beat=self.per_beat)
         interval = max(self.min_interval, plan.cycles(sizes))
         self.slots = max(2, power_of_two(ceil_div(self._slot_cycles(fixed), interval)))
 
@@ -73,10 +83,8 @@ class FoldedDesign(CoreDesign):
             self.registers = RegisterMap.of(self.writable, [asdict(plan), fixed.n_features, fixed.bits])
 
     def figures(self) -> Figures:
-        plan, scores, multipliers = self.plan, self.scores, Counter()
-        for part in (*self.reducers, scores, self.readout, *[self.stages] * plan.channels):
-            for a, b, count in part.multipliers if part else ():
-                multipliers[a, b] += count
+        plan, scores = self.plan, self.scores
+        products = tallied(*self.reducers, scores, self.readout, *[self.stages] * plan.channels)
         widths = {
             "stored": [reducer.lane.stored.width for reducer in self.reducers],
             "reductions": [reducer.lane.total.width for reducer in self.reducers],
@@ -85,7 +93,7 @@ class FoldedDesign(CoreDesign):
             "score": self.score.width if scores else None,
         }
         spread = {"lanes": plan.lanes, "coef_lanes": scores.lanes if scores else 0, "slots": self.slots}
-        products = [(a, b, count) for (a, b), count in multipliers.items()]
+        spread["narrow_tables"] = self.narrow_tables
         return Figures(self.cycles(self.fixed), self.latency, products, widths, asdict(plan) | spread)
 
     # Timing
@@ -93,12 +101,9 @@ class FoldedDesign(CoreDesign):
     @cached_property
     def min_interval(self) -> int:
         """The fewest cycles a vector that the streams and the read-out allow, with any number of lanes."""
-        fixed = self.fixed
         if self.options.output == "kernel":
-            return fixed.n_features
-        terms = terms_of(fixed.groups)
-        reading = self.readout.latency + self.readout.beats if self.readout else 0
-        return max(fixed.n_features, (fixed.n_scores - 1) * terms + max(terms, reading))
+            return self.vector_beats
+        return max(self.vector_beats, packet_cycles(self.fixed.groups, self.readout))
 
     def cycles(self, fixed: FixedMachine) -> int:
         """From one vector to the next while the streams never stall, with `fixed` loaded."""
@@ -120,7 +125,7 @@ class FoldedDesign(CoreDesign):
         if self.scores:
             finish = self.scores.latency - LEAD + (fixed.n_scores - 1) * self.scores.terms
             finish += self.readout.latency + self.readout.beats - 1 if self.readout else 0
-        last_step = fixed.n_features + 1 + plan.cycles(self._sizes(fixed))
+        last_step = self.vector_beats + 1 + plan.cycles(self._sizes(fixed))
         last_beat = last_step + 1 + (plan.rows_per_channel - 1) * plan.spacing
         return last_beat + self.kernel_latency + finish + 1
 
@@ -179,8 +184,7 @@ class FoldedDesign(CoreDesign):
         return [fixed.n_support] if self.options.output == "kernel" else fixed.groups.sizes.tolist()
 
     def _score_shape(self) -> Shape:
-        span = self.fixed.score_span
-        bits = span.bits + (not span.signed)
+        bits = self.score_shape().width
         if self.options.reloadable:
             bits = max(bits + 1, self.stages.output.width + self.fixed.coef_bits + self.capacity.bit_length())
         return signed(min(bits, MAX_BITS + 1))

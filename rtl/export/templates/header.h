@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#define {{ NAME }}_FEATURES {{ input.beats }}
+#define {{ NAME }}_FEATURES {{ model.features }}
 #define {{ NAME }}_MAX_CODE {{ 2 ** input.code_bits - 1 }}
 #define {{ NAME }}_INPUT_BEAT_BYTES {{ input.tdata_bits // 8 }}
 #define {{ NAME }}_OUTPUT_BEATS {{ output.beats }}
@@ -12,8 +12,12 @@
 #define {{ NAME }}_CYCLES_PER_VECTOR {{ cycles_per_vector }}
 #define {{ NAME }}_LATENCY_CYCLES {{ latency_cycles }}
 
-/* The input stream takes one code a beat, with tlast on a vector's last. */
-typedef uint{{ input.tdata_bits }}_t {{ name }}_code_t;
+{% if input.values_per_beat > 1 %}
+#define {{ NAME }}_FEATURES_PER_BEAT {{ input.values_per_beat }}
+
+{% endif %}
+/* In little-endian memory, a vector is an array of these codes, filled up to whole beats. tlast marks its last beat. */
+typedef uint{{ input.tdata_bits // input.values_per_beat }}_t {{ name }}_code_t;
 {% for key, values in encoding.items() %}
 static const double {{ name }}_input_{{ key }}[] = {{ doubles(values) }};
 {% endfor %}
@@ -39,7 +43,7 @@ static inline int {{ name }}_encode(const double *raw, {{ name }}_code_t *codes)
 {% set unsigned = "kernel_values" in fields and not fields.kernel_values.signed %}
 typedef {{ "u" if unsigned }}int{{ output.tdata_bits // output.values_per_beat }}_t {{ name }}_value_t;
 {% for field in output.fields %}
-#define {{ NAME }}_{{ field.name | upper }}_AT {{ field.first_beat }}
+#define {{ NAME }}_{{ field.name | upper }}_AT {{ field.first_beat * output.values_per_beat + field.first_slot }}
 #define {{ NAME }}_{{ field.name | upper }}_COUNT {{ field.count }}
 {% endfor %}
 {% if "scores" in fields %}

@@ -6,7 +6,7 @@
 //
 //   +input=FILE +expected=FILE   other vectors
 //   +writes=FILE                 pairs of address and value, written over AXI4-Lite first (a reloadable core)
-//   +stall=PERCENT               random stalls on both streams
+//   +stall=PERCENT               random stalls on both streams{{ ", and of the memory" if design.image }}
 //   +trace                       print the cycle of the first input, and the cycle and value of every output
 
 module {{ name }}_tb (
@@ -31,12 +31,49 @@ module {{ name }}_tb (
   reg writing = 0, replying = 0;
   wire written, replied;
   wire [1:0] reply;
+{% if design.image %}
+
+  // The memory. A burst's first beat comes in the cycle after its address is taken.
+  localparam BYTES = {{ design.image.bus_bits // 8 }}, SIZE = {{ design.image.data | length }};
+  reg [7:0] image[0:SIZE-1];
+  reg [8*BYTES-1:0] r_data = 0, fetched;
+  reg [31:0] r_address = 0, at, memory_noise = 7;
+  reg [8:0] r_left = 0, left;
+  reg r_valid = 0;
+  wire [31:0] ar_address;
+  wire [7:0] ar_length;
+  wire ar_valid, r_ready;
+  wire r_free = !r_valid || r_ready, ar_ready = r_left == 0 && r_free;
+  integer image_file, octet;
+  initial begin
+    image_file = $fopen("{{ name }}_memory.bin", "rb");
+    if (image_file == 0 || $fread(image, image_file) != SIZE) begin
+      $display("FAIL: {{ name }}_memory.bin cannot be read whole");
+      $finish;
+    end
+  end
+{% endif %}
 
   {{ name }} core (
       .clk(clk),
       .rst(rst),
 {% if design.streams.sequences %}
       .s_axis_tuser(s_beat[IN+1]),
+{% endif %}
+{% if design.image %}
+      .m_axi_araddr(ar_address),
+      .m_axi_arlen(ar_length),
+      .m_axi_arvalid(ar_valid),
+      .m_axi_arready(ar_ready),
+      .m_axi_rid(1'b0),
+      .m_axi_rdata(r_data),
+      .m_axi_rresp(2'b0),
+      .m_axi_rlast(r_left == 0),
+      .m_axi_rvalid(r_valid),
+      .m_axi_rready(r_ready),
+{% for unused in ("arid", "arsize", "arburst") %}
+      .m_axi_{{ unused }}(),
+{% endfor %}
 {% endif %}
 {% if design.registers %}
       .s_axil_awaddr(address[{{ design.registers.address_bits - 1 }}:0]),
@@ -92,6 +129,22 @@ module {{ name }}_tb (
     end
   end
 
+{% if design.image %}
+  always @(posedge clk) begin
+    memory_noise <= memory_noise * 22695477 + 1;
+    {at, left} = {r_address, r_left};
+    if (!rst && ar_valid && ar_ready) {at, left} = {ar_address - 32'd{{ design.image.base_address }}, ar_length + 9'd1};
+    if (r_free) r_valid <= 0;
+    if (r_free && left != 0 && memory_noise[31:20] % 100 >= stall) begin
+      for (octet = 0; octet < BYTES; octet = octet + 1) fetched[8*octet+:8] = image[at+octet];
+      {r_valid, r_data} <= {1'b1, fetched};
+      at   = at + BYTES;
+      left = left - 1;
+    end
+    {r_address, r_left} <= {at, left};
+  end
+
+{% endif %}
   always @(posedge clk) if (!done) begin
     cycle  <= cycle + 1;
     silent <= silent + 1;

@@ -67,7 +67,9 @@ def test_the_default_leaves_the_manifest_readable_by_earlier_releases(machine):
 
 
 def test_an_unknown_architecture_is_refused(machine, tmp_path):
-    with pytest.raises(ValueError, match="architecture must be one of folded, look-up, not 'systolic'"):
+    with pytest.raises(
+        ValueError, match="architecture must be one of folded, unrolled, batched, look-up, not 'systolic'"
+    ):
         generate(machine[0], tmp_path, architecture="systolic")
 
 

@@ -1,6 +1,7 @@
 """The manifest's figures against the Verilog, the memory files and the float model."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,3 +43,22 @@ def test_kernel_values_are_read_with_its_step_and_offset():
 def test_the_class_field_is_as_wide_as_the_last_class(readout, bits):
     fixed, _ = random_machine("Linear", readout, {})
     assert describe(fixed)["output"]["fields"][-1]["bits"] == bits
+
+
+def keys_of(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(keys_of, value.values()))
+    return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"reloadable": True}, {"architecture": "unrolled"}, {"memory": "external", "target": "ecp5-25k"}],
+)
+def test_the_manual_names_every_key(options):
+    manifest, docs = (
+        describe(random_machine("Gaussian", "sign", {})[0], **options),
+        Path(__file__).parents[3] / "docs",
+    )
+    for page, keys in (("rtl.md", set(manifest.pop("options"))), ("manifest.md", keys_of(manifest))):
+        assert keys <= set(re.findall(r"`(\w+)`", (docs / page).read_text(encoding="utf-8")))

@@ -10,7 +10,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from kernsil.algorithms import FDKM, SVC, SVR
-from kernsil.rtl import Host, generate
+from kernsil.rtl import Host, describe, generate
 from kernsil.rtl.export.board import board_files
 from kernsil.rtl.shell import uart
 from kernsil.rtl.targets.boards import BAUD, BOARDS
@@ -132,3 +132,24 @@ def test_a_silent_board_is_reported(tmp_path):
     generate(quantize(SVC().fit(X, Y), X), tmp_path)
     with pytest.raises(TimeoutError, match=r"sent 0 of \d+ bytes for row 0"):
         Host(tmp_path, io.BytesIO()).predict(X)
+
+
+@pytest.mark.parametrize("options", [{"architecture": "unrolled"}, {"features_per_beat": 3}])
+def test_wide_streams(connect, options):
+    fixed = quantize(SVC().fit(X, Y), X, bits=5)
+    with connect(fixed, **options) as (host, _):
+        found = host.run(X[::7])
+    assert (found["scores"].tolist(), found["class"].tolist()) == (
+        fixed.scores(X[::7]).tolist(),
+        [[0], [1], [2]],
+    )
+
+
+def test_the_boards_pins_are_held_where_they_must_be():
+    assert "set_io -pullup yes rx 6\n" in BOARDS["icebreaker"].constraints()[1]
+    manifest = describe(quantize(SVC().fit(X, Y), X))
+    inputs = {"s_axis_tdata": 8, "s_axis_tvalid": 1, "s_axis_tlast": 1, "m_axis_tready": 1}
+    ports = uart.PortWidths(inputs, {"s_axis_tready": 1, "m_axis_tvalid": 1, "m_axis_tdata": 64})
+    files = board_files(manifest, ports, BOARDS["ulx3s"])
+    assert 'LOCATE COMP "wifi_gpio0" SITE "L2";' in files["kernsil_core_uart.lpf"]
+    assert "assign wifi_gpio0 = 1'h1;" in files["kernsil_core_uart.v"]
