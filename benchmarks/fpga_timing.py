@@ -79,7 +79,7 @@ CASES: dict[str, tuple[Any, dict[str, Any], dict[str, Any]]] = {
     "trigger-wide": (trigger, {"lanes": 64, "features_per_beat": 16} | ECP5, {}),
     "trigger-batched": (trigger, {"lanes": 64} | BATCHED, {}),
     "trigger-unrolled": (trigger, UNROLLED, {}),
-    "trigger-unrolled-200": (trigger, {"clock_mhz": 200} | UNROLLED, {"clock_mhz": 200}),
+    "trigger-unrolled-150": (trigger, {"clock_mhz": 150} | UNROLLED, {}),
     "parity-batched": (parity, BATCHED, {}),
     "usps-external": (lambda: usps(8), {"memory": "external"} | SMALL_ECP5, {}),
     "digits-cells": (digits_svc, {"lanes": 32} | ECP5, {}),

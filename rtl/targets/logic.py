@@ -20,7 +20,7 @@ class Logic:
         adder_bits: Their length in all.
         gate_bits: Outputs of gates with two inputs.
         choice_bits: Outputs of multiplexers with two inputs.
-        delay_bits: Flip-flops with no logic before them. Those with the same input count once.
+        delay_bits: Flip-flops with no logic before them. Those with one input and no enable count once.
     """
 
     adders: int = 0
@@ -46,14 +46,14 @@ class _Census:
         self.logic = Logic()
         self._varying: dict[int, int] = {}
         self._drivers: dict[int, list[tuple[Any, bool]]] = defaultdict(list)
-        self._assignments: list[tuple[Any, bool]] = []
+        self._assignments: list[tuple[Any, bool, bool]] = []
         self._gather(top)
         seen, delayed = set(), set()
-        for statement, clocked in self._assignments:
+        for statement, clocked, always in self._assignments:
             bits = self.varying(statement.rhs) & _ones(len(statement.lhs))
             source = _wiring(statement.rhs)
-            if clocked and source is not None and source not in delayed:
-                delayed.add(source)
+            if clocked and source is not None and not (always and source in delayed):
+                delayed.add(source if always else None)
                 self.logic.delay_bits += bits.bit_count()
             if not isinstance(statement.lhs, Part) and _wiring(statement.lhs) in seen:
                 self.logic.choice_bits += bits.bit_count()
@@ -68,7 +68,7 @@ class _Census:
     def _visit(self, statements: Iterable[Any], clocked: bool, always: bool) -> None:
         for statement in statements:
             if isinstance(statement, Assign):
-                self._assignments.append((statement, clocked))
+                self._assignments.append((statement, clocked, always))
                 self._drivers[id(statement.lhs)].append((statement.rhs, always))
             else:
                 self.logic.gate_bits += len(statement.test)

@@ -19,7 +19,7 @@ from ...targets.devices import find_target
 from .graph import Graph, Net
 from .kernels import kernel_values
 from .readouts import read_out
-from .size import check_room, whole_table_bits
+from .size import check_room, row_size, whole_table_bits
 from .sums import weighted_sums
 
 
@@ -41,7 +41,8 @@ class UnrolledCore(CoreDesign):
         if saved is None:
             check_room(fixed, max(chip, find_target(None), key=lambda target: target.luts))
         self._table_bits = whole_table_bits(fixed, chip) if saved is None else saved["whole_table_bits"]
-        self._graph = graph = Graph(1000 / options.clock_mhz)
+        brams = row_size(fixed, chip, self._table_bits).brams * fixed.n_support
+        self._graph = graph = Graph(1000 / options.clock_mhz, brams)
         self._codes = [Net(Span(0, 2**fixed.bits - 1)) for _ in range(fixed.n_features)]
         self._outputs = kernel_values(graph, fixed, self._codes, self._table_bits)
         if kernel_only:

@@ -10,16 +10,10 @@ from ...blocks import cells
 from ...blocks.multiplier import Multiplier
 from ...blocks.pipeline import register, shape_of, truth_table
 
-# Delays in ns on an ECP5 of speed grade 6, each with the wire that leads to it.
-REGISTER_NS, LUT_NS, CARRY_NS, CARRY_BIT_NS, RAM_IN_NS, RAM_OUT_NS, DSP_NS = (
-    0.9,
-    1.3,
-    1.75,
-    0.04,
-    2.2,
-    1.5,
-    5.5,
-)
+# Delays in ns on an ECP5 of speed grade 6, each with the short wire that leads to it.
+REGISTER_NS, LUT_NS, CARRY_NS, CARRY_BIT_NS, RAM_NS, DSP_NS = 0.9, 1.3, 1.75, 0.04, 1.5, 5.5
+SPREAD_NS = 0.35
+"""Block RAMs lie all over the chip. The wires to and from n of them take √n times this."""
 LOGIC_TABLE_BITS = 6
 
 
@@ -49,9 +43,13 @@ def constant(value: int) -> Net:
 
 
 class Graph:
-    """Makes nets, for a clock of this period. An operation that takes longer has a cycle to itself."""
+    """Makes nets, for a clock of this period and about so many block RAMs.
 
-    def __init__(self, period_ns: float) -> None:
+    An operation that takes longer than the period has a cycle to itself.
+    """
+
+    def __init__(self, period_ns: float, brams: float = 0) -> None:
+        self._ram_ns = RAM_NS + SPREAD_NS * brams**0.5
         self._budget, self._nets = period_ns - REGISTER_NS, list[Net]()
 
     def net(
@@ -150,7 +148,7 @@ class Graph:
         def form(m: Module, x: Value) -> Value:
             return cells.ram(m, name, span.bits, len(words), x[:bits], words)
 
-        return self.net(span, form, a, ns=RAM_IN_NS, cycles=cells.Ram.LATENCY, ns_after=RAM_OUT_NS)
+        return self.net(span, form, a, ns=self._ram_ns, cycles=cells.Ram.LATENCY, ns_after=self._ram_ns)
 
     def last_cycle(self, outputs: Sequence[Net]) -> int:
         """The cycle in which all of `outputs` can pass one more LUT, and enter a register."""
