@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..algorithms.files import StrPath
+from ..algorithms.wording import keyword
 from ..silicon.fixed.machine import FixedMachine
 from .architectures import ARCHITECTURES
 from .export.folder import Generated, write_core
@@ -144,5 +145,5 @@ def _design(fixed: FixedMachine, options: Options, saved: dict[str, Any] | None 
     find_target(options.target)
     design = ARCHITECTURES[chosen](fixed, options, saved)
     if options.reloadable and design.registers is None:
-        raise ValueError(f"the {chosen} architecture cannot be reloadable")
+        raise ValueError(f"the {chosen} architecture cannot be built with {keyword('reloadable', True)}")
     return design

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class LutCosts(NamedTuple):
-    """The LUTs for one of each thing that `Logic` counts, fitted by benchmarks/fpga_estimate.py.
+    """The LUTs for one of each thing that `Logic` counts, fitted to synthesis.
 
     `product_bits` is for a bit times a bit without DSP blocks, and the last two are for memories in logic.
     """
@@ -73,7 +73,7 @@ ECP5 = Family(
     rom_bits_a_block=2048,
     ram_bits_a_block=2048,
     has_cells=True,
-    lut_costs=LutCosts(1.4, 1.2, 0.62, 0.59, 0, 2.5, 0.082, 0.031),
+    lut_costs=LutCosts(1.3, 1.2, 0.58, 0.65, 0, 2.5, 0.086, 0.03),
 )
 ICE40 = Family(
     name="ice40",
@@ -82,7 +82,7 @@ ICE40 = Family(
     ram_shapes=((2048, 2), (1024, 4), (512, 8), (256, 16)),
     rom_bits_a_block=1024,
     ram_bits_a_block=64,
-    lut_costs=LutCosts(0.9, 1.2, 0.41, 0.75, 1.1, 1.5, 0.082, 1.4),
+    lut_costs=LutCosts(0.9, 1.2, 0.41, 0.74, 1.2, 1.5, 0.083, 1.3),
     lut_ram_depth=1,
 )
 XILINX7 = Family(
@@ -92,13 +92,19 @@ XILINX7 = Family(
     ram_shapes=((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36)),
     rom_bits_a_block=8256,
     ram_bits_a_block=3096,
-    lut_costs=LutCosts(1, 0.7, 0.45, 0.5, 0.05, 2, 0.02, 0.03),
+    lut_costs=LutCosts(0.87, 0.74, 0.3, 0.33, 0.053, 2, 0.022, 0.023),
     lut_depth=64,
     lut_ram_depth=32,
 )
-NEXUS = replace(ECP5, name="nexus", has_cells=False, lut_costs=LutCosts(4, 1, 1, 1, 0, 1, 1, 1))
+NEXUS = replace(
+    ECP5, name="nexus", has_cells=False, lut_costs=LutCosts(1.5, 1.1, 0.46, 0.57, 0, 2.5, 0.076, 0.091)
+)
 GOWIN = replace(
-    ECP5, name="gowin", has_cells=False, half_dsp_bits=9, lut_costs=LutCosts(5, 1, 1, 1, 0, 1, 1, 1)
+    ECP5,
+    name="gowin",
+    has_cells=False,
+    half_dsp_bits=9,
+    lut_costs=LutCosts(1.5, 0.91, 0.42, 0.57, 0, 2.5, 0.082, 0.13),
 )
 
 
@@ -122,6 +128,8 @@ class Target:
         return ceil(sum(self.family.dsps(a, b) * count for a, b, count in multipliers)) if self.dsps else 0
 
 
+# The default router fails on this chip's clock.
+_NEXUS_OPTIONS = ("--device", "LIFCL-40-9BG400C", "--router", "router1")
 TARGETS = {
     target.name: target
     for target in (
@@ -136,7 +144,7 @@ TARGETS = {
             32256,
             56,
             84,
-            ("--device", "LIFCL-40-9BG400C"),
+            _NEXUS_OPTIONS,
             ("L13", "G19", "F16", "F18"),
         ),
         Target(

@@ -97,7 +97,7 @@ def run_amaranth(directory: Path, design: Design, stimulus: Stimulus, writes: Wr
     changes = [
         (platform.memories[fragment].data[address], word)
         for fragment, info, words in platform.listed(top)
-        if info.file in files
+        if info.file and info.file in files
         for address, word in enumerate(_words(directory / info.file, info.depth))
         if word != words[address] % (1 << info.width)
     ]

@@ -57,13 +57,11 @@ def row_size(fixed: FixedMachine, chip: Target, table_bits: int) -> RowSize:
             luts += _SHARED * terms * (reduction.support_bits + 1) / 3 * (bits + 8)
             continue
         luts += terms * (reduction.span.bits + 2)
-        if bits > LOGIC_TABLE_BITS and not isinstance(reduction, PairTable):
+        if bits <= LOGIC_TABLE_BITS:
+            continue
+        if not isinstance(reduction, PairTable):
             luts += terms * 3 * bits
-        elif (
-            bits > LOGIC_TABLE_BITS
-            and np.ptp(reduction.tables, axis=1).any()
-            and np.ptp(reduction.tables, axis=2).any()
-        ):
+        elif all(np.ptp(reduction.tables, axis=operand).any() for operand in (1, 2)):
             brams += terms * chip.family.brams(2**bits, reduction.entry_bits, False) * _SHARED
     for stage in fixed.stages:
         if not isinstance(stage, LookUp):

@@ -139,10 +139,8 @@ def test_wide_streams(connect, options):
     fixed = quantize(SVC().fit(X, Y), X, bits=5)
     with connect(fixed, **options) as (host, _):
         found = host.run(X[::7])
-    assert (found["scores"].tolist(), found["class"].tolist()) == (
-        fixed.scores(X[::7]).tolist(),
-        [[0], [1], [2]],
-    )
+    np.testing.assert_array_equal(found["scores"], fixed.scores(X[::7]))
+    np.testing.assert_array_equal(found["class"][:, 0], fixed.predict(X[::7]))
 
 
 def test_the_boards_pins_are_held_where_they_must_be():

@@ -30,10 +30,10 @@ def test_following_the_advice_makes_it_fit(bits, sizes, target, options, changed
 
 
 def test_other_lanes_are_named_where_their_words_fill_the_block_rams_better(monkeypatch):
-    monkeypatch.setitem(TARGETS, "small", replace(TARGETS["ecp5-25k"], name="small", brams=32))
+    monkeypatch.setitem(TARGETS, "small", replace(TARGETS["ecp5-25k"], name="small", brams=30))
     fixed, _ = random_machine("Gaussian", "sign", {"bits": 4}, n_support=480, n_features=128)
     found = estimate(fixed, "small", lanes=128, reloadable=True)
-    assert found.memory_bits < 0.7 * 32 * 18432, "its bits would fit"
+    assert found.memory_bits < 0.8 * 30 * 18432, "its bits would fit"
     lanes = int(re.search(r"It fits with lanes=(\d+)", found.obstacle())[1])
     assert lanes >= 96 and estimate(fixed, "small", lanes=lanes, reloadable=True).fits
 

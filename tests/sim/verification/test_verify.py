@@ -103,7 +103,7 @@ def test_bad_input_is_refused(need, built, copy, tmp_path):
     core, X = built
     for arguments, message in [
         ((tmp_path, X), "holds no generated core"),
-        ((core, X, "modelsim"), "simulator must be one of"),
+        ((core, X, "modelsim"), "simulator must be 'verilator' or"),
         ((core, X[:0]), "no rows"),
         ((core, X[:, :3]), "3 features"),
         ((core, X * np.nan), "NaN"),
