@@ -110,24 +110,24 @@ def place_and_route(
         options += ["--lpf", pins, "--textcfg", _ROUTED] if ecp5 else ["--pcf", pins, "--asc", _ROUTED]
     options += _harness_pins(folder, target)
     try:
-        run(f"nextpnr-{target.family.name}", folder, *options)
+        log = run(f"nextpnr-{target.family.name}", folder, *options)
     except ToolError as error:
         if excess := _excess(error.output):
             raise ValueError(f"this core cannot fit {target.name}: it needs {excess}") from error
         raise
-    report = json.loads((folder / _REPORT).read_text())
-    used = {name: entry["used"] for name, entry in report["utilization"].items()}
-    return _counts(target, used, cells), _timing(report)
+    return _counts(target, log, cells), _timing(json.loads((folder / _REPORT).read_text()))
 
 
 def packed_counts(folder: Path, target: Target, cells: dict[str, int]) -> Counts:
     """What `place_and_route` would count, in seconds, even for a core that overflows the chip."""
     options = [*target.options, "--json", _NETLIST, "--pack-only"]
     log = run(f"nextpnr-{target.family.name}", folder, *options, *_harness_pins(folder, target))
-    return _counts(target, {name: int(used) for name, used, _ in re.findall(_USAGE, log)}, cells)
+    return _counts(target, log, cells)
 
 
-def _counts(target: Target, used: dict[str, int], cells: dict[str, int]) -> Counts:
+def _counts(target: Target, log: str, cells: dict[str, int]) -> Counts:
+    """As packed. On Gowin chips the router then passes wires through LUTs that are free."""
+    used = {name: int(count) for name, count, _ in re.findall(_USAGE, log)}
     if target.family is ECP5:
         return Counts(used["TRELLIS_COMB"], used["TRELLIS_FF"], used["MULT18X18D"], used["DP16KD"])
     if target.family is NEXUS:
