@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 from sklearn.datasets import load_digits
 from sklearn.svm import SVC
 
@@ -76,10 +76,8 @@ ECP5, SMALL_ECP5 = {"target": "ecp5-85k"}, {"target": "ecp5-25k"}
 UNROLLED, BATCHED = {"architecture": "unrolled"} | ECP5, {"architecture": "batched"} | ECP5
 CASES: dict[str, tuple[Any, dict[str, Any], dict[str, Any]]] = {
     "trigger-folded": (trigger, {"lanes": 8} | ECP5, {}),
-    "trigger-wide": (trigger, {"lanes": 64, "features_per_beat": 16} | ECP5, {}),
     "trigger-batched": (trigger, {"lanes": 64} | BATCHED, {}),
     "trigger-unrolled": (trigger, UNROLLED, {}),
-    "trigger-unrolled-150": (trigger, {"clock_mhz": 150} | UNROLLED, {}),
     "parity-batched": (parity, BATCHED, {}),
     "usps-external": (lambda: usps(8), {"memory": "external"} | SMALL_ECP5, {}),
     "digits-cells": (digits_svc, {"lanes": 32} | ECP5, {}),
@@ -135,9 +133,13 @@ def plot(points: list[dict[str, Any]], path: Path) -> None:
                 [p["luts"] for p in own], [p[key] for p in own], marker, label=f"{name}, {model}", **style
             )
         panel.set(xscale="log", yscale="log", xlabel="LUTs", ylabel=label)
+        panel.margins(0.15)
         for axis in (panel.xaxis, panel.yaxis):
-            axis.set(major_formatter="{x:,g}", minor_formatter=NullFormatter())
-        panel.set_xticks([1000, 3000, 10_000, 30_000])
+            axis.set(
+                major_locator=LogLocator(subs=(1, 2, 5)),
+                major_formatter="{x:,g}",
+                minor_formatter=NullFormatter(),
+            )
     figure.legend(*panel.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(path, dpi=130)
 
