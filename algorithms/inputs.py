@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .batching import blocks
 from .files import Saved
 
 
@@ -20,9 +21,30 @@ class Scaling(Saved):
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return X * self.gain + self.offset
 
-    def then(self, after: "Scaling") -> "Scaling":
-        """This scaling, followed by another."""
-        return Scaling(self.gain * after.gain, after(self.offset))
+
+@dataclass(frozen=True, eq=False)
+class Projection(Saved):
+    """x[columns] · matrix, for an x of `n_inputs` features. Without a matrix, it only picks the columns."""
+
+    n_inputs: int
+    columns: np.ndarray
+    matrix: np.ndarray | None = None
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        if self.matrix is None:
+            return X[:, self.columns]
+        # Term by term, as a core's C header adds them. A matrix product may round in any order.
+        projected = np.zeros((len(X), self.matrix.shape[1]))
+        for rows in blocks(len(X), 64 * self.matrix.shape[1]):
+            for column, weights in zip(self.columns, self.matrix, strict=True):
+                projected[rows] += X[rows, column, None] * weights
+        return projected
+
+    def __str__(self) -> str:
+        if self.matrix is None:
+            return f"picks {len(self.columns)} of {self.n_inputs} features"
+        cost = f"{self.matrix.size:,} multiply-adds"
+        return f"projects {self.n_inputs} features on {self.matrix.shape[1]}, in {cost}"
 
 
 def feature_matrix(X: Any, n_features: int | None = None, names: tuple[str, ...] | None = None) -> np.ndarray:
@@ -51,3 +73,18 @@ def feature_matrix(X: Any, n_features: int | None = None, names: tuple[str, ...]
         found = "NaN" if np.isnan(X[row, column]) else "infinity"
         raise ValueError(f"X contains {found} at row {row}, column {column}")
     return np.ascontiguousarray(X)
+
+
+def checked_answers(y: Any, shape: tuple[int, ...], classes: np.ndarray | None) -> np.ndarray:
+    """y in this shape: labels among a model's `classes`, or without any, finite values."""
+    y = np.asarray(y)
+    if y.shape not in (shape, (*shape, 1)):
+        raise ValueError(f"y has shape {y.shape}, but the model's answers for X have shape {shape}")
+    y = y.reshape(shape)
+    if classes is None:
+        if not np.isfinite(y := y.astype(float)).all():
+            raise ValueError("y must hold finite targets")
+    elif unknown := set(y.tolist()).difference(classes.tolist()):
+        shown = ", ".join(map(repr, classes[:10].tolist())) + ", …" * (len(classes) > 10)
+        raise ValueError(f"y holds the label {min(unknown, key=repr)!r}, but the model's classes are {shown}")
+    return y

@@ -5,15 +5,15 @@ import runpy
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from . import chips, hardware, models, predict, studies, train
+from . import chips, compile, hardware, models, predict, studies, train
 from .options import option
-from .output import note
+from .output import note, write_utf8
 
 app = typer.Typer(
     add_completion=False,
@@ -40,6 +40,8 @@ def _listened_to(command: Callable[..., None]) -> Callable[..., None]:
 
 def _flag(command: Any, name: str, value: Any) -> str | None:
     """The library's `name=value` as a flag, if the command has an option whose parameter has that name."""
+    if name == "compile":
+        return "'kernsil compile'"
     option = next((each for each in command.params if each.name == name), None)
     if option is None or not (flag := option.opts[0]).startswith("-"):
         return None
@@ -47,11 +49,11 @@ def _flag(command: Any, name: str, value: Any) -> str | None:
         return option.secondary_opts[0] if value is False else flag
     if value is None:
         return flag
-    return f"{flag} {value if str(value).lstrip('-').isalnum() else repr(value)}"
+    return f"{flag} {value if str(value).replace('-', '').isalnum() else repr(value)}"
 
 
 for panel, commands in {
-    "Start here": (studies.demo,),
+    "Start here": (studies.demo, compile.compile),
     "Models": (train.train, models.sparsify, models.quantize, predict.predict, models.export),
     "The charge array": (chips.simulate, chips.chips, studies.sweep, studies.search),
     "The FPGA": (hardware.verilog, hardware.verify, hardware.synth),
@@ -85,8 +87,10 @@ def overview(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The result is 0, or 1 for a failed check, or 2 for bad input."""
+    write_utf8()
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+        note_once = cache(note)
+        warnings.showwarning = lambda message, *_, **__: note_once(f"warning: {message}")
         try:
             status = app(arguments, prog_name="kernsil", standalone_mode=False) or 0
             sys.stdout.flush()

@@ -24,9 +24,12 @@ def writes(metavar: str, help: str) -> Any:
 
 
 Data = Annotated[str, argument("DATA", "CSV, TSV, ARFF, LIBSVM text, xlsx or npz.")]
-Model = Annotated[Path, argument("MODEL", "A kernsil model or a LIBSVM model.")]
+Model = Annotated[
+    Path, argument("MODEL", "From kernsil, LIBSVM, LIBLINEAR, ONNX, OpenCV, MATLAB or a pickle.")
+]
 Fixed = Annotated[Path, argument("FIXED", "A fixed-point model, from 'kernsil quantize'.")]
 Range = Annotated[Path | None, option("FILE", "A LIBSVM model's svm-scale ranges.", "--range")]
+Trust = Annotated[bool, option("", "Load a pickle, which can run any code.", "--trust-pickle")]
 Json = Annotated[bool, option("", "Print one JSON object.", "--json")]
 ChipName = Annotated[str, option("NAME|FILE", "A preset (see 'kernsil chips') or a TOML file.")]
 ChipKeys = Annotated[list[str] | None, option("KEY=VALUE", "Change a chip key; repeatable.", "--set")]
@@ -34,20 +37,29 @@ Dies = Annotated[int, option("N", "How many dies to fabricate.")]
 Seed = Annotated[int, option("S", "The seed of all that is random.")]
 Metric = Annotated[str | None, option("NAME", "accuracy, auc or r2; by default the task's own.")]
 Jobs = Annotated[int | None, option("N", "Processes to run; by default one for each core.")]
-Engine = Annotated[str, option("NAME", "cpu, cuda or reference; all give the same bits.")]
+Engine = Annotated[str, option("NAME", "cpu, or reference for plain NumPy; both give the same bits.")]
 Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler.")]
 
 _LAYOUT = {
-    "label": (str, "NAME|INDEX", "The label's column (from 0), or 'none'; by default the last."),
+    "label": (str, "NAME|INDEX", "The label's column (from 0), or 'none'; usually the last."),
     "ignore": (list[str], "NAME|INDEX", "A column to leave out; repeatable."),
     "one_hot": (list[str], "NAME|INDEX", "A column of categories; repeatable."),
+    "keep": (list[str], "NAME|INDEX", "A column to use though it looks like ids or times; repeatable."),
     "header": (bool, "", "Whether the first row names the columns."),
+    "totals": (bool, "", "Whether the table closes with totals or means."),
+    "drop_incomplete": (bool, "", "Leave out the rows in which a value is missing."),
+    "all_classes": (bool, "", "Take each label, as it is spelled, for a class."),
+    "encoding": (str, "NAME", "The text's encoding, such as cp1252 or utf-16; UTF-8 by default."),
     "delimiter": (str, "CHAR", "What separates cells: a character, 'tab' or 'space'."),
     "decimal": (str, ".|,", "The decimal mark; the other may then group thousands."),
     "skip_rows": (int, "N", "Rows to pass over at the top."),
     "first_index": (int, "0|1", "Where the indices of LIBSVM text start."),
     "features": (int, "N", "How many features a LIBSVM file has, counting unused ones."),
 }
+_SWITCHES = {
+    "drop_incomplete": ["--drop-incomplete"],
+    "all_classes": ["--all-classes"],
+}  # these have no --no-
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
@@ -64,7 +76,9 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind | None, option(metavar, help, rich_help_panel="Reading data")],
+            annotation=Annotated[
+                kind | None, option(metavar, help, *_SWITCHES.get(name, ()), rich_help_panel="Reading data")
+            ],
         )
         for name, (kind, metavar, help) in _LAYOUT.items()
     ]

@@ -19,6 +19,7 @@ from .options import (
     Range,
     Scheduler,
     Seed,
+    Trust,
     argument,
     option,
     reads_data,
@@ -29,7 +30,7 @@ from .parsing import settings, values
 
 
 def demo(folder: Annotated[Path, writes("DIR", "The folder to write.")] = Path("kernsil-demo")) -> None:
-    """Take handwritten digits from training to noisy dies to verified Verilog.
+    """Take handwritten digits from training to a compiled chip and verified Verilog.
 
     Example: kernsil demo -o demo
     """
@@ -45,6 +46,7 @@ def sweep(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     engine: Engine = "cpu",
+    trust_pickle: Trust = False,
     as_json: Json = False,
 ) -> None:
     """Run a grid of designs over many dies, and write a table and a report.
@@ -54,7 +56,7 @@ def sweep(
     from ..sim.studies.tables import grid_keys, summarize
     from ..sim.study_file import run_study
 
-    table = run_study(study, folder, jobs=jobs, scheduler=scheduler, engine=engine)
+    table = run_study(study, folder, jobs=jobs, scheduler=scheduler, engine=engine, trust_pickle=trust_pickle)
     points = summarize(table)
     if failed := [error for error in points["error"] if error]:
         problem = f"{len(failed)} of {len(points)} points failed, the first with: {failed[0]}"
@@ -74,7 +76,7 @@ def search(
     calibrate: Annotated[str | None, option("DATA", "Training rows, to set ranges; DATA by default.")] = None,
     test: Annotated[str | None, option("DATA", "Held-out rows, on which the choice is confirmed.")] = None,
     folder: Annotated[Path | None, writes("DIR", "Keep the candidates and the chosen design.")] = None,
-    objective: Annotated[str, option("NAME", "What to minimise: energy or area.")] = "energy",
+    objective: Annotated[str, option("NAME", "What to minimise: energy, area or latency.")] = "energy",
     max_loss: Annotated[float, option("X", "The score that may be lost against float.")] = 0.01,
     min_yield: Annotated[float, option("SHARE", "The share of dies that must keep to that.")] = 0.9,
     vary: Annotated[list[str] | None, option("KEY=A,B", "Search these values instead; repeatable.")] = None,
@@ -86,6 +88,7 @@ def search(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     range_file: Range = None,
+    trust_pickle: Trust = False,
     as_json: Json = False,
     *,
     layout: DataFlags,
@@ -94,6 +97,7 @@ def search(
 
     Example: kernsil search model.npz valid.csv --calibrate train.csv --test test.csv -o best
     """
+    from ..algorithms.files import check_absent
     from ..sim import search
     from ..sim.data import read_data
     from ..sim.studies.tables import write_csv
@@ -103,7 +107,9 @@ def search(
     for key in settings(keys, "--set"):
         if "chip" in space or key in (space or ("adc.bits", "input.coding")):
             raise ValueError(f"--set {key} would be overridden by the search: give it with --vary")
-    source, design = float_model(model, range_file, data, layout), chip_design(chip, keys)
+    if folder and not (folder / "points").is_dir():
+        check_absent(folder, ["candidates.csv", "chosen.npz", "chosen.toml"], "search")
+    source, design = float_model(model, range_file, data, layout, trust_pickle), chip_design(chip, keys)
     rows = read_data(data, source, **layout)
     held_out = None if test is None else read_data(test, source, **layout)
     result = search(

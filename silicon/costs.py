@@ -54,7 +54,7 @@ class Cost:
     @property
     def headline(self) -> str:
         rate = f"{self.vectors_per_s:,.0f} vectors/s"
-        return f"{_energy(self.energy_pj)} a vector, {self.area_mm2:.3g} mm², {rate}"
+        return f"{energy_text(self.energy_pj)} a vector, {self.area_mm2:.3g} mm², {rate}"
 
     def as_dict(self) -> dict[str, float]:
         """Every figure under a name that carries its unit."""
@@ -73,7 +73,7 @@ class Cost:
         ]
         for part, energy in self.energy_parts_pj.items():
             area = f"{self.area_parts_mm2[part]:10.3g} mm²" if part in self.area_parts_mm2 else ""
-            lines.append(f"  {part:<8}{_energy(energy):>10}{energy / (self.energy_pj or 1):6.0%}{area}")
+            lines.append(f"  {part:<8}{energy_text(energy):>10}{energy / (self.energy_pj or 1):6.0%}{area}")
         return "\n".join(lines)
 
 
@@ -113,6 +113,9 @@ class _Matrix(NamedTuple):
     adc: Events
     adder_bits: int
     stored_bits: int
+    division_bits: int
+    """The adder bits that divide one row's sum by the number of copies."""
+    rows: int
 
 
 class _BackEnd(NamedTuple):
@@ -144,8 +147,10 @@ def _count(placement: Placement, V: np.ndarray) -> _Matrix:
     conversions = lines * tiles * schedule.conversions
     product = Span(0, width * (2**placement.weight_bits - 1) * int(schedule.weights.sum()))
     # A calibrated ADC with a code for every charge has steps of one, like a full-range one.
-    coarse = 2**chip.adc.bits <= min(width, array.columns) * schedule.planes_per_conversion
-    own_steps = (chip.adc.range == "calibrated" and coarse) or chip.trim.patterns > 0
+    coarse = 2**chip.adc.bits <= (most := min(width, array.columns) * schedule.planes_per_conversion)
+    step_bits = FRACTION_BITS * ((chip.adc.range == "calibrated" and coarse) or chip.trim.patterns > 0)
+    if chip.adc.range == "optimal" and (coarse or placement.copies > 1):  # its steps are whole
+        step_bits = max(step_bits, max(most // placement.top + 1, placement.copies).bit_length())
     return _Matrix(
         arrays=tiles * stack,
         cycles=schedule.cycles,
@@ -156,8 +161,10 @@ def _count(placement: Placement, V: np.ndarray) -> _Matrix:
         transfers=float(transfers),
         pulses=float(driven * stack * (array.rows + array.reference_row)),
         adc=Events(*adc_of(chip).events(schedule)),
-        adder_bits=product.bits + own_steps * chip.adc.bits * FRACTION_BITS,
+        adder_bits=product.bits + chip.adc.bits * step_bits,
         stored_bits=FRACTION_BITS * (chip.trim.patterns > 0),
+        division_bits=product.bits**2 * (placement.copies.bit_count() > 1),
+        rows=len(placement.weights),
     )
 
 
@@ -194,7 +201,9 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
 
     arrays, macs = sum(m.arrays for m in matrices), sum(m.binary_macs for m in matrices)
     cells = arrays * (array.rows + array.reference_row) * array.columns * pair
-    additions = back.rows * back.adder_bits + sum(m.conversions * m.adder_bits for m in matrices)
+    additions = back.rows * back.adder_bits + sum(
+        m.conversions * m.adder_bits + m.rows * m.division_bits for m in matrices
+    )
     reads = back.rows * back.read_bits + sum(m.conversions * m.stored_bits for m in matrices)
     energy_fj = {
         "array": price.cell_fj * sum(m.transfers for m in matrices),
@@ -208,9 +217,9 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
     }
 
     comparators, capacitors = matrices[0].adc.comparators, matrices[0].adc.capacitors
-    adders = price.digital_lanes * back.adder_bits + array.rows * sum(
-        m.arrays * m.adder_bits for m in matrices
-    )
+    adders = price.digital_lanes * (
+        back.adder_bits + sum(m.division_bits for m in matrices)
+    ) + array.rows * sum(m.arrays * m.adder_bits for m in matrices)
     memory = back.stored_bits + array.rows * sum(m.arrays * m.stored_bits for m in matrices)
     area_um2 = {
         "array": price.cell_um2 * cells,
@@ -231,6 +240,6 @@ def _priced(chip: Chip, matrices: Sequence[_Matrix], back: _BackEnd) -> Cost:
     )
 
 
-def _energy(pj: float) -> str:
+def energy_text(pj: float) -> str:
     scale, unit = (1e6, "µJ") if pj >= 999_500 else (1e3, "nJ") if pj >= 999.5 else (1, "pJ")
     return f"{pj / scale:.3g} {unit}"

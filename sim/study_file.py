@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ..algorithms.files import StrPath, too_new
+from ..algorithms.files import StrPath, check_absent, too_new
 from ..silicon.spec.chip import Chip
 from ..silicon.spec.section import Section
 from .data import FileLayout, read_data, read_model
 from .studies.grids import dotted, points_of
+from .studies.retraining import TRAINING_KEYS
 from .studies.sweep import sweep
 
 VERSION = 1
+_REPORT = "report.html"
 
 _Name = Annotated[str, Field(min_length=1)]
 
@@ -46,10 +48,11 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     engine: str = "cpu",
+    trust_pickle: bool = False,
 ) -> pd.DataFrame:
     """`sweep`, with its arguments from the study file at `path`. `out` also gets an HTML report.
 
-    `jobs`, `scheduler` and `engine` are as there.
+    `jobs`, `scheduler` and `engine` are as there. A pickled model is loaded only with `trust_pickle`.
     """
     folder = Path(path).parent
     try:
@@ -60,21 +63,26 @@ def run_study(
         chips = {name: _chip(name, folder).replace(settings) for name in names}
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    if out is not None and not _is_our_report(Path(out) / _REPORT):
+        check_absent(Path(out), [_REPORT], "sweep")
     model = read_model(
         folder / study.model,
         study.range and folder / study.range,
         data=None if study.layout["first_index"] is not None else folder / study.data,
         features=study.layout.get("features"),
+        encoding=study.layout.get("encoding"),
+        trust_pickle=trust_pickle,
     )
     test = read_data(folder / study.data, model, **study.layout)
-    training = study.calibrate and read_data(folder / study.calibrate, model, labels=False, **study.layout)
+    labels = any(key in point for point in points for key in (*TRAINING_KEYS, "vectors"))
+    training = study.calibrate and read_data(folder / study.calibrate, model, labels=labels, **study.layout)
     try:
         table = sweep(
             model,
             test.X,
             test.y,
             study.grid,
-            calibrate=training.X if training else None,
+            calibrate=((training.X, training.y) if labels else training.X) if training else None,
             chip=chips.get(study.chip) or next(iter(chips.values())),
             chips=chips,
             dies=study.dies,
@@ -92,8 +100,13 @@ def run_study(
         from .plots import write_report  # matplotlib is slow to import
 
         about = {"model": study.model, "data": study.data, "chip": ", ".join(chips), **settings}
-        write_report(table, Path(out) / "report.html", title=Path(path).name, about=about)
+        write_report(table, Path(out) / _REPORT, title=Path(path).name, about=about)
     return table
+
+
+def _is_our_report(path: Path) -> bool:
+    """Whether a page stands beside a sweep's record, and names kernsil as its reports do."""
+    return path.with_name("study.json").exists() and path.is_file() and b"kernsil" in path.read_bytes()
 
 
 def _parsed(text: str) -> StudyFile:

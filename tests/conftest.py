@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, is_hypothesis_test, settings
 
+from kernsil.silicon.engines import ENGINES
+
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -21,10 +23,14 @@ settings.load_profile("seeded")
 
 # Files and functions that take seconds each. They go by name alone, so they may move.
 SLOW = {
+    "test_advice_and_fitting.py",
+    "test_compile_model.py",
     "test_design_search.py",
+    "test_hostile_machines.py",
     "test_incremental_svc.py",
     "test_notebooks.py",
     "test_parallel_sweeps.py",
+    "test_refit_and_learning.py",
     "test_study_report.py",
     "test_sweep_plots.py",
     "test_a_cpu_without_vector_extensions_gives_the_same_bits",
@@ -36,6 +42,7 @@ SLOW = {
     "test_every_vector_kernel_trains",
     "test_graphlet_equals_networkx",
     "test_narrowest_meets_its_goal_and_no_width_can_shrink",
+    "test_python_blocks_run",
     "test_reloading",
     "test_results_and_timing_are_as_declared",
     "test_scikit_learns_checks",
@@ -88,15 +95,10 @@ def need():
     return check
 
 
-@pytest.fixture(scope="session", params=["cpu", "cuda"])
+@pytest.fixture(scope="session", params=[name for name in ENGINES if name != "reference"])
 def engine(request):
-    """Each fast engine's name. Without a GPU the CUDA engine's tests skip, in CI too."""
-    from kernsil.silicon.engines import checked_engine
-
-    try:
-        return checked_engine(request.param)
-    except ValueError as error:
-        pytest.skip(str(error))
+    """Each fast engine's name."""
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -9,9 +9,9 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from ...algorithms.jit import njit
 from .lanes import LANES, Vector, load, store
 
 
@@ -27,6 +27,7 @@ class Kind(IntEnum):
     ADC = 7
     REFERENCE = 8
     MODULATION = 9
+    DESIGN = 10  # dies that stand for a design, and belong to no lot
 
 
 def number_of(name: str | int) -> int:

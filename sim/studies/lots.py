@@ -41,8 +41,8 @@ class Lot:
         chip = chip_of(chip)
         if calibrate is not None:
             calibrate = raw_features(fixed.source, calibrate, "the calibration data")
-        elif chip.adc.range == "calibrated":
-            raise needs_training_rows('adc.range = "calibrated"')
+        elif chip.adc.needs_data:
+            raise needs_training_rows(f'adc.range = "{chip.adc.range}"')
         return cls(fixed, chip, calibrate, whole_number("seed", seed), checked_engine(engine))
 
     def deployments(self, dies: int) -> Iterator[Deployment]:
@@ -65,11 +65,11 @@ def over_a_period(deployment: Deployment, rows: int) -> list[tuple[slice, int]]:
     return [(slice(part, None, parts), int(part * stride)) for part in range(parts)]
 
 
-def run_over_a_period(deployment: Deployment, X: np.ndarray) -> Outcome:
+def run_over_a_period(deployment: Deployment, X: np.ndarray, stream: int = 0) -> Outcome:
     """`deployment.run(X)`, with the rows spread by `over_a_period`."""
     scores, shares, conversions = np.empty((len(X), deployment.fixed.n_scores), np.int64), np.zeros(3), 0
     for rows, first in over_a_period(deployment, len(X)):
-        run = deployment.run(X[rows], first)
+        run = deployment.run(X[rows], first, stream=stream)
         scores[rows], conversions = run.scores, conversions + run.conversions
         shares += len(run.scores) * np.array(
             [run.saturated_inputs, run.clipped_conversions, run.saturated_tables]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...algorithms.files import StrPath, atomic, too_new
+from ...algorithms.files import StrPath, atomic, check_absent, too_new
 from ...algorithms.progress import listening, track
 from ...silicon.fixed.machine import FixedMachine
 from ...silicon.spec.chip import Chip, parts_of
@@ -58,7 +58,9 @@ def sweep(
     `engine` are as for `simulate`. A point that fails is one row, with the cause in `error`.
 
     Args:
-        grid: Maps keys to values: any chip key, "chip", `quantize`'s widths, "n_support" and "recovery".
+        grid: Maps keys to values: any chip key, "chip", `quantize`'s widths and "refit", "n_support",
+            "vectors", "ranging", "recovery", "C" and "gamma".
+            For "C" and "gamma", `calibrate` may be the pair (X, y).
         chip: The design that the points change.
         chips: Designs by name, which a grid's "chip" takes beside presets and paths.
         out: A folder in which points are saved as they finish. A later call reuses those that apply.
@@ -102,7 +104,7 @@ def run_points(
                     results[number] = saved
                     continue
             shared = (study.task, study.calibrate, study.dies, study.seed, study.engine, versions())
-            calls[number] = (study.fixed_at(settings), chip, recovery, *shared)
+            calls[number] = (*study.design_at(settings), recovery, *shared)
         except Exception as error:
             results[number] = Failure.of(error)
     with closing(execute(_run_point, calls, jobs, scheduler)) as outcomes:
@@ -164,9 +166,14 @@ def _write_json(path: Path, value: Any) -> None:
 
 def _check_folder(out: Path) -> None:
     """Fail before the work if results cannot go here, or would replace something else."""
+    if (out / "study.json").exists():
+        _check_record(out)
+    else:
+        check_absent(out, [RESULTS], "sweep")
     (out / "points").mkdir(parents=True, exist_ok=True)
-    if not (out / "study.json").exists():
-        return
+
+
+def _check_record(out: Path) -> None:
     record: Any = _read_point(out / "study.json")
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ValueError(f"{out / 'study.json'}: not written by a sweep, so choose another folder")
