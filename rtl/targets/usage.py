@@ -72,7 +72,7 @@ class Estimate:
 
     def obstacle(self, margin: float = 0) -> str | None:
         """Why the core cannot fit, and what would help, if it needs over 1 + `margin` times what there is."""
-        if not (shortages := self._shortages(margin)):
+        if (shortage := self.shortage(margin)) is None:
             return None
         remedy = "Use fewer support vectors, fewer bits or a larger chip"
         if self.advice:
@@ -83,7 +83,12 @@ class Estimate:
             remedy = "It fits " + ", and ".join(
                 [f"with {given}"] * bool(given) + [f"without {dropped}"] * bool(dropped)
             )
-        return f"this core cannot fit {self.target}: it needs {', and '.join(shortages)}. {remedy}"
+        return f"{shortage}. {remedy}"
+
+    def shortage(self, margin: float = 0) -> str | None:
+        """`obstacle` with the same `margin`, but at once: it does not look for what would help."""
+        needs = ", and ".join(self._shortages(margin))
+        return f"this core cannot fit {self.target}: it needs {needs}" if needs else None
 
     def _shortages(self, margin: float) -> list[str]:
         target = TARGETS[self.target]

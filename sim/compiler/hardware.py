@@ -123,7 +123,7 @@ class OnFpga:
         target = self.target
         try:
             needs = estimate(fixed, target.name, **self.options)
-            obstacle = needs.obstacle()
+            obstacle = needs.shortage()
         except ValueError as error:  # no number of lanes reaches the throughput
             needs, obstacle = estimate(fixed, target.name, lanes=1), str(error)
         if needs.luts > _LUT_SHARE * target.luts:
