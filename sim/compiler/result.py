@@ -48,7 +48,7 @@ class Compiled(Printed):
         fixed: The machine.
         chip: The chip with its copies and ADC range set, which needs no calibration data. None for an FPGA.
         target: The FPGA, or None for a chip.
-        options: The arguments with which `generate` writes the core.
+        options: The arguments, beside `target`, with which `generate` writes the core.
         met: Whether the expected loss is within `max_loss`, on hardware that holds the machine.
         obstacle: Why the hardware does not, if so.
         float_score: The float model's `metric` on the `rows` that were held back.
@@ -120,7 +120,7 @@ class Compiled(Printed):
         write_compiled(self, folder / "report.html")  # first, since it marks the folder as the compiler's
         self.fixed.save(folder / "fixed.npz")
         if self.chip is None:
-            generate(self.fixed, folder / "core", **self.options)
+            generate(self.fixed, folder / "core", target=self.target, **self.options)
         else:
             self.chip.save(folder / "chip.toml")
 
