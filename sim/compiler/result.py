@@ -88,7 +88,7 @@ class Compiled(Printed):
         if self.obstacle:
             return f"The goal is NOT met: {self.obstacle}."
         outcome = "is met" if self.met else "is NOT met, and this design came nearest"
-        return f"The goal {outcome}: expect a loss of {loss} on new rows, where {allowed} is allowed."
+        return f"The goal {outcome}: the held rows put the loss at {loss}, and {allowed} is allowed."
 
     @property
     def title(self) -> str:
