@@ -16,6 +16,7 @@ MIN_ROWS = 40
 _MOST_HELD, _MOVED_ROWS, _MOVE = 1500, 4500, 0.15
 _TRAINED_ON = 0.01
 """X counts as the model's training data if this share of the held rows are support vectors."""
+_FEW_HELD, _FEW_ALLOWANCE = 200, 0.02
 _CAUTION, _HOPELESS = 1.645, 0.1
 
 Run = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -54,10 +55,13 @@ class Judge:
         self.trained_on = bool(self.influence.any(axis=1).mean() >= _TRAINED_ON)
         self.float_answers = self._answers(model, model.scores(self.task.X) - self.influence)
         self.float_score = judge(model, self.task.metric, self.task.y, self.float_answers)
-        self.moved = None
-        if self.trained_on and self.task.metric == "accuracy" and not frames:
-            rows = moved(self.task.X, np.resize(np.arange(len(held)), _MOVED_ROWS), _MOVE, rng)
+        self.moved, self.allowance, few = None, 1 - self.float_score, len(held) < _FEW_HELD
+        if (self.trained_on or few) and self.task.metric == "accuracy" and not frames:
+            parents = X if few else self.task.X
+            rows = moved(parents, np.resize(np.arange(len(parents)), _MOVED_ROWS), _MOVE, rng)
             self.moved = Task.of(model, rows, None)
+        if few:  # some design will score well on so few by chance, so it must decide as float does
+            self.allowance = min(self.allowance, _FEW_ALLOWANCE)
 
     def __call__(self, fixed: FixedMachine, run: Run) -> Verdict:
         task, own = self.task, self.influence if fixed.original is None else 0
@@ -70,7 +74,7 @@ class Judge:
             loss, doubt = loss + np.clip(loss, 0, _HOPELESS), 2 * doubt
         if self.moved and loss < _HOPELESS:
             agreement = np.mean([self.moved.assess(fixed, scores)[0] for scores in run(self.moved.X)])
-            strain = 2 * (self.float_score - agreement) + _CAUTION * np.sqrt((1 - agreement) / _MOVED_ROWS)
+            strain = 2 * (1 - agreement - self.allowance) + _CAUTION * np.sqrt((1 - agreement) / _MOVED_ROWS)
         return Verdict(score, float(loss), float(doubt), float(strain))
 
     def _answers(self, model: Expansion, scores: np.ndarray) -> np.ndarray:

@@ -79,6 +79,12 @@ def test_a_rows_own_influence_is_what_leaving_it_out_takes_away():
     assert np.mean((seen > 0) == b) > np.mean((unseen > 0) == b) + 0.01
 
 
+def test_a_few_rows_do_not_let_a_poor_design_pass_by_chance():
+    noisy = np.where(np.arange(60) % 4, Y_TEST[:60], y[:60])
+    built = compile_model(MODEL, X_TEST[:60], noisy, target="ecp5-25k", max_loss=0.05)
+    assert np.mean(built.fixed.predict(X_TEST) == MODEL.predict(X_TEST)) > 0.93
+
+
 def test_regression_on_an_fpga():
     A, b = make_friedman1(1600, 5, noise=0.3, random_state=0)
     model = SVR(C=30).fit(A[:800], b[:800])
