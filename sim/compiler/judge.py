@@ -58,7 +58,7 @@ class Judge:
         self.moved, self.allowance, few = None, 1 - self.float_score, len(held) < _FEW_HELD
         if (self.trained_on or few) and self.task.metric == "accuracy" and not frames:
             parents = X if few else self.task.X
-            rows = moved(parents, np.resize(np.arange(len(parents)), _MOVED_ROWS), _MOVE, rng)
+            rows = moved(parents, np.resize(np.arange(len(parents)), _MOVED_ROWS), _MOVE * (1 + few), rng)
             self.moved = Task.of(model, rows, None)
         if few:  # some design will score well on so few by chance, so it must decide as float does
             self.allowance = min(self.allowance, _FEW_ALLOWANCE)
