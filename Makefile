@@ -10,7 +10,8 @@ PYTEST := PATH="$(CURDIR)/$(BIN):$$PATH" OMP_WAIT_POLICY=passive OPENBLAS_NUM_TH
 demo: .venv/base
 	$(BIN)/kernsil demo -o out/demo
 
-test: lint docs
+test: .venv/test
+	$(MAKE) --jobs=2 lint docs
 	$(PYTEST) $(PYTEST_ARGS)
 
 # pyright uses one core, so the tests run beside it.

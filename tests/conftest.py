@@ -73,6 +73,16 @@ def absent(reason):
     (pytest.fail if os.environ.get("KERNSIL_REQUIRE_ALL") else pytest.skip)(reason)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def short_lessons():
+    """Vectors learn briefly, and the compiler tries few designs. The notebooks and benchmarks run in full."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kernsil.silicon.fixed.learning._MOST_STEPS", 800)
+        patch.setattr("kernsil.silicon.fixed.lessons._MOST_ROWS", 6000)
+        patch.setattr("kernsil.sim.compiler.descent._MOST_TRIALS", 6)
+        yield
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder of real data sets."""

@@ -22,7 +22,7 @@ SMOOTH = [name for name in KERNELS if name != "Bayesian"]
 
 
 @pytest.fixture(autouse=True)
-def short_lessons(monkeypatch):
+def shorter_lessons(monkeypatch):
     monkeypatch.setattr(learning, "_MOST_STEPS", 400)
     monkeypatch.setattr("kernsil.silicon.fixed.lessons._MOST_ROWS", 4000)
 

@@ -22,15 +22,6 @@ X, y, X_TEST, Y_TEST = ALL[:1200], LABELS[:1200], ALL[1200:], LABELS[1200:]
 MODEL = SVC(C=10).fit(X, y)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def short_lessons():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("kernsil.silicon.fixed.learning._MOST_STEPS", 800)
-        patch.setattr("kernsil.silicon.fixed.lessons._MOST_ROWS", 6000)
-        patch.setattr("kernsil.sim.compiler.descent._MOST_TRIALS", 6)
-        yield
-
-
 @pytest.fixture(scope="module")
 def built():
     return compile_model(MODEL, X, y, chip="typical", max_loss=0.03)
