@@ -134,5 +134,11 @@ def test_what_is_no_deployment_is_refused(tmp_path):
 @given(designs(most_bits=4), st.sampled_from(list(CHIPS)))
 def test_random_machines_on_random_chips(design, chip):
     fixed, rows = random_machine(**design)
-    die = Chip.load("typical").replace(NOISY | CHIPS[chip] | {"array.columns": 32}).fabricate(seed=1)
+    die = (
+        Chip.load("typical")
+        .replace(
+            NOISY | CHIPS[chip] | {"array.copies": "auto" if "copies" in chip else 1, "array.columns": 32}
+        )
+        .fabricate(seed=1)
+    )
     assert cosimulate(die.deploy(fixed, rows), rows[11:14], "icarus")
